@@ -1,0 +1,51 @@
+# The alerts of the recipe-*.conf files. Put in your own services and limits.
+#
+# The first two need AlwaysReport "SERVICE" on the hosts that must have the
+# service, or a collectd that starts during the outage sends nothing to alert
+# on. They also fire for a host that had the service and gave it up, until its
+# collectd restarts; a matcher on "instance" leaves such hosts out.
+
+groups:
+  - name: rdma_cm_recipes
+    rules:
+      - alert: RdmaCmListenerGone
+        expr: collectd_rdma_cm_current_connections{rdma_cm="service-nvmeof-target",type="listen"} < 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ or $labels.exported_instance $labels.instance }} has no listener for {{ $labels.rdma_cm }}"
+
+      # NVMe has one ID for each queue: 3 is one controller with two I/O queues.
+      - alert: RdmaCmTooFewConnections
+        expr: collectd_rdma_cm_current_connections{rdma_cm="service-nvmeof-host",type="connect"} < 3
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.exported_instance $labels.instance }} has only {{ $value }} connections for {{ $labels.rdma_cm }}"
+
+      # "for" is longer than the range, so one burst, as when a job ends, passes.
+      - alert: RdmaCmReconnectStorm
+        expr: rate(collectd_rdma_cm_connections_total{rdma_cm="host",type="closed"}[3m]) > 2
+        for: 4m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.exported_instance $labels.instance }} closes {{ $value | humanize }} RDMA IDs a second"
+
+      - alert: RdmaCmIdLeak
+        expr: collectd_rdma_cm_objects{rdma_cm="host",type="total"} > 10000
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.exported_instance $labels.instance }} holds {{ $value }} RDMA IDs"
+
+      - alert: RdmaCmQueuePairLeak
+        expr: collectd_rdma_cm_objects{rdma_cm=~"device-.+",type="res-qp"} > 20000
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.exported_instance $labels.instance }} holds {{ $value }} queue pairs on {{ $labels.rdma_cm }}"
