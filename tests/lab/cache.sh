@@ -6,8 +6,10 @@
 PATH=$PATH:/usr/sbin:/sbin
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdma-lab
 
-# With the libraries that a minimal Debian lacks.
+# With the libraries that a minimal Debian lacks. Installing busybox-static
+# would replace the host's busybox and rebuild its initramfs.
 guest_packages=(
+  busybox-static
   nvme-cli libnvme1 libjson-c5
   open-iscsi libisns0 libopeniscsiusr
   nfs-kernel-server nfs-common libdevmapper1.02.1 libevent-core-2.1-7
@@ -51,7 +53,7 @@ make_kernel() {
   depmod -b root "$version"
 
   mkdir -p initramfs/{bin,modules}
-  cp "$(command -v busybox)" initramfs/bin/
+  cp "$programs/bin/busybox" initramfs/bin/
   modprobe -d "$PWD/root" -S "$version" -a --show-depends \
     virtio_pci 9pnet_virtio 9p overlay |
     sed -n 's/^insmod \(.*\.ko[.a-z]*\).*/\1/p' | awk '!seen[$0]++' |
