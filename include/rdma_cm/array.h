@@ -1,0 +1,51 @@
+/* Growable arrays. */
+#ifndef RDMA_CM_ARRAY_H
+#define RDMA_CM_ARRAY_H
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define LENGTH(fixed_array) (sizeof(fixed_array) / sizeof((fixed_array)[0]))
+
+/* Zeroed, it is an empty array. */
+#define ARRAY(type)                                                            \
+  struct {                                                                     \
+    type *items;                                                               \
+    size_t count;                                                              \
+    size_t capacity;                                                           \
+  }
+
+/* Makes room for `wanted` items in all. Gives 0, or -ENOMEM and no change. */
+#define array_reserve(array, wanted)                                           \
+  array_grow(&(array)->items, &(array)->capacity, (wanted),                    \
+             sizeof *(array)->items)
+
+/* Gives a zeroed item at `index`, moving later ones up, or NULL. */
+#define array_insert(array, index)                                             \
+  array_open_slot(&(array)->items, &(array)->count, &(array)->capacity,        \
+                  (index), sizeof *(array)->items)
+
+#define array_append(array) array_insert((array), (array)->count)
+
+#define array_sort(array, compare)                                             \
+  ((array)->count > 1 ? qsort((array)->items, (array)->count,                  \
+                              sizeof *(array)->items, (compare))               \
+                      : (void)0)
+
+/* In a sorted array, the index of the first item that is not below `key`.
+ * `compare` is as for bsearch. */
+#define array_lower_bound(array, key, compare)                                 \
+  array_search((key), (array)->items, (array)->count, sizeof *(array)->items,  \
+               (compare))
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+int array_grow(void *items_pointer, size_t *capacity, size_t wanted,
+               size_t item_size);
+void *array_open_slot(void *items_pointer, size_t *count, size_t *capacity,
+                      size_t index, size_t item_size);
+size_t array_search(const void *key, const void *items, size_t count,
+                    size_t item_size,
+                    int (*compare)(const void *key, const void *item));
+
+#endif

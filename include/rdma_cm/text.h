@@ -1,0 +1,27 @@
+/* Messages, and text that came from outside. */
+#ifndef RDMA_CM_TEXT_H
+#define RDMA_CM_TEXT_H
+
+#include <stddef.h>
+
+/* What went wrong, as one line that is safe to print. */
+struct error {
+  char text[1024];
+};
+
+/* Gives -1, for use in a return statement. */
+int error_set(struct error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+enum text_controls { TEXT_ESCAPE_CONTROLS, TEXT_KEEP_ASCII_CONTROLS };
+
+/* Copies `text`, writing control characters and bytes that are not UTF-8 as
+ * \xNN. Four times the length of `text` is always room enough. */
+void text_escape(char *out, size_t size, const char *text,
+                 enum text_controls controls);
+
+/* The word that takes the fewest edits to turn into `misspelt`. */
+const char *text_nearest(const char *misspelt, const char *const *words,
+                         size_t count);
+
+#endif

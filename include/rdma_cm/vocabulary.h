@@ -1,0 +1,76 @@
+/* The words shared by values, rules and rdma-cmstat. */
+#ifndef RDMA_CM_VOCABULARY_H
+#define RDMA_CM_VOCABULARY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The kernel's enum rdma_cm_state, which no UAPI header has. */
+enum cm_state {
+  CM_IDLE,
+  CM_ADDR_QUERY,
+  CM_ADDR_RESOLVED,
+  CM_ROUTE_QUERY,
+  CM_ROUTE_RESOLVED,
+  CM_CONNECT,
+  CM_DISCONNECT,
+  CM_ADDR_BOUND,
+  CM_LISTEN,
+  CM_DEVICE_REMOVAL,
+  CM_DESTROYING,
+  CM_ADDRINFO_QUERY, /* this and the next: Linux 6.18 */
+  CM_ADDRINFO_RESOLVED,
+  CM_UNKNOWN,
+  CM_STATE_COUNT
+};
+
+enum port_space {
+  SPACE_TCP,
+  SPACE_UDP,
+  SPACE_IB,
+  SPACE_IPOIB,
+  SPACE_SDP,
+  SPACE_UNKNOWN,
+  SPACE_COUNT
+};
+
+/* Up to QP_ERR, the kernel's enum ib_qp_state. */
+enum qp_state {
+  QP_RESET,
+  QP_INIT,
+  QP_RTR,
+  QP_RTS,
+  QP_SQD,
+  QP_SQE,
+  QP_ERR,
+  QP_UNKNOWN,
+  QP_NONE,
+  QP_STATE_COUNT
+};
+
+/* QP types keep the kernel's numbers. */
+enum { QP_TYPE_RC = 2, QP_TYPE_UNKNOWN = 254 };
+
+enum role { ROLE_CLIENT, ROLE_SERVER, ROLE_COUNT };
+
+enum transport {
+  TRANSPORT_IB,
+  TRANSPORT_ROCE,
+  TRANSPORT_IWARP,
+  TRANSPORT_OPA,
+  TRANSPORT_USNIC,
+  TRANSPORT_UNKNOWN
+};
+
+extern const char *const cm_state_names[CM_STATE_COUNT];
+extern const char *const port_space_names[SPACE_COUNT];
+extern const char *const qp_state_names[QP_STATE_COUNT];
+extern const char *const role_names[ROLE_COUNT];
+extern const char *const transport_names[TRANSPORT_UNKNOWN];
+
+const char *qp_type_name(uint8_t type);
+
+/* The index of `word`, in any case, or -1. */
+int vocabulary_find(const char *word, const char *const *names, size_t count);
+
+#endif

@@ -1,0 +1,55 @@
+#include "rdma_cm/array.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The pointer is copied as bytes, since its type is the caller's. */
+static char *items_at(const void *items_pointer) {
+  char *items;
+  memcpy(&items, items_pointer, sizeof items);
+  return items;
+}
+
+int array_grow(void *items_pointer, size_t *capacity, size_t wanted,
+               size_t item_size) {
+  if (wanted <= *capacity)
+    return 0;
+  if (wanted > SIZE_MAX / 2 / item_size)
+    return -ENOMEM;
+
+  size_t larger = wanted + wanted / 2;
+  char *items = realloc(items_at(items_pointer), larger * item_size);
+  if (!items)
+    return -ENOMEM;
+  memcpy(items_pointer, &items, sizeof items);
+  *capacity = larger;
+  return 0;
+}
+
+void *array_open_slot(void *items_pointer, size_t *count, size_t *capacity,
+                      size_t index, size_t item_size) {
+  if (array_grow(items_pointer, capacity, *count + 1, item_size))
+    return NULL;
+
+  char *slot = items_at(items_pointer) + index * item_size;
+  if (index < *count)
+    memmove(slot + item_size, slot, (*count - index) * item_size);
+  ++*count;
+  return memset(slot, 0, item_size);
+}
+
+size_t array_search(const void *key, const void *items, size_t count,
+                    size_t item_size,
+                    int (*compare)(const void *key, const void *item)) {
+  size_t low = 0;
+  size_t high = count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (compare(key, (const char *)items + middle * item_size) > 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,66 @@
+#include "rdma_cm/vocabulary.h"
+
+#include <strings.h>
+
+const char *const cm_state_names[CM_STATE_COUNT] = {
+    [CM_IDLE] = "idle",
+    [CM_ADDR_QUERY] = "addr_query",
+    [CM_ADDR_RESOLVED] = "addr_resolved",
+    [CM_ROUTE_QUERY] = "route_query",
+    [CM_ROUTE_RESOLVED] = "route_resolved",
+    [CM_CONNECT] = "connect",
+    [CM_DISCONNECT] = "disconnect",
+    [CM_ADDR_BOUND] = "addr_bound",
+    [CM_LISTEN] = "listen",
+    [CM_DEVICE_REMOVAL] = "device_removal",
+    [CM_DESTROYING] = "destroying",
+    [CM_ADDRINFO_QUERY] = "addrinfo_query",
+    [CM_ADDRINFO_RESOLVED] = "addrinfo_resolved",
+    [CM_UNKNOWN] = "unknown",
+};
+
+const char *const port_space_names[SPACE_COUNT] = {
+    [SPACE_TCP] = "tcp",     [SPACE_UDP] = "udp", [SPACE_IB] = "ib",
+    [SPACE_IPOIB] = "ipoib", [SPACE_SDP] = "sdp", [SPACE_UNKNOWN] = "unknown",
+};
+
+const char *const qp_state_names[QP_STATE_COUNT] = {
+    [QP_RESET] = "reset", [QP_INIT] = "init",       [QP_RTR] = "rtr",
+    [QP_RTS] = "rts",     [QP_SQD] = "sqd",         [QP_SQE] = "sqe",
+    [QP_ERR] = "err",     [QP_UNKNOWN] = "unknown", [QP_NONE] = "none",
+};
+
+const char *const role_names[ROLE_COUNT] = {
+    [ROLE_CLIENT] = "client",
+    [ROLE_SERVER] = "server",
+};
+
+const char *const transport_names[TRANSPORT_UNKNOWN] = {
+    [TRANSPORT_IB] = "IB",       [TRANSPORT_ROCE] = "RoCE",
+    [TRANSPORT_IWARP] = "iWARP", [TRANSPORT_OPA] = "OPA",
+    [TRANSPORT_USNIC] = "usNIC",
+};
+
+const char *qp_type_name(uint8_t type) {
+  static const char *const names[UINT8_MAX + 1] = {
+      [0] = "SMI",
+      [1] = "GSI",
+      [QP_TYPE_RC] = "RC",
+      [3] = "UC",
+      [4] = "UD",
+      [5] = "RAW_IPV6",
+      [6] = "RAW_ETHERTYPE",
+      [8] = "RAW_PACKET",
+      [9] = "XRC_INI",
+      [10] = "XRC_TGT",
+      [255] = "DRIVER",
+  };
+  return names[type] ? names[type] : "unknown";
+}
+
+int vocabulary_find(const char *word, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (strcasecmp(word, names[i]) == 0)
+      return (int)i;
+  return -1;
+}
