@@ -1,0 +1,64 @@
+/* The attributes that we read, checked and indexed. */
+#ifndef RDMA_CM_NLDEV_ATTRIBUTES_H
+#define RDMA_CM_NLDEV_ATTRIBUTES_H
+
+#include <linux/netlink.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum field {
+  FIELD_IGNORED,
+  FIELD_DEVICE_INDEX,
+  FIELD_DEVICE_NAME,
+  FIELD_NODE_TYPE,
+  FIELD_PROTOCOL,
+  FIELD_PORT,
+  FIELD_LID,
+  FIELD_NETDEV,
+  FIELD_TOTALS,
+  FIELD_TOTAL_KIND,
+  FIELD_TOTAL_OBJECTS,
+  FIELD_ID_TABLE,
+  FIELD_QP_TABLE,
+  FIELD_ID_NUMBER,
+  FIELD_QP_NUMBER,
+  FIELD_QP_TYPE,
+  FIELD_STATE,
+  FIELD_PORT_SPACE,
+  FIELD_LOCAL,
+  FIELD_REMOTE,
+  FIELD_MODULE,
+  FIELD_THREAD,
+  FIELD_COUNT
+};
+
+/* Each is NULL, or an attribute of the right size for its type. */
+struct fields {
+  const struct nlattr *at[FIELD_COUNT];
+};
+
+typedef int entry_handler(const struct fields *entry, void *context);
+
+/* These give 0, -EBADMSG, or what `handle` gave. */
+int fields_of_message(const struct nlmsghdr *message, struct fields *fields);
+int for_each_entry(const struct nlattr *table, uint16_t entry_type,
+                   entry_handler *handle, void *context);
+
+static inline const void *payload_of(const struct nlattr *attribute) {
+  return attribute + 1;
+}
+
+static inline size_t payload_size(const struct nlattr *attribute) {
+  return attribute->nla_len - sizeof *attribute;
+}
+
+static inline uint8_t u8_or(const struct nlattr *attribute, uint8_t absent) {
+  return attribute ? *(const uint8_t *)payload_of(attribute) : absent;
+}
+
+static inline uint32_t u32_or(const struct nlattr *attribute, uint32_t absent) {
+  return attribute ? *(const uint32_t *)payload_of(attribute) : absent;
+}
+
+#endif
