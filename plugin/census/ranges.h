@@ -1,0 +1,23 @@
+/* A set of ID numbers. */
+#ifndef RDMA_CM_CENSUS_RANGES_H
+#define RDMA_CM_CENSUS_RANGES_H
+
+#include "rdma_cm/array.h"
+
+#include <stdint.h>
+
+struct range {
+  uint32_t first;
+  uint32_t last;
+};
+
+/* In order, and none overlaps another. */
+typedef ARRAY(struct range) range_set;
+
+/* These give 0 or -ENOMEM. */
+int ranges_add(range_set *set, struct range range);
+int ranges_remove(range_set *set, struct range range);
+
+uint64_t ranges_size(const range_set *set);
+
+#endif
