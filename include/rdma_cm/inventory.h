@@ -1,0 +1,103 @@
+/* Step 3: which IDs exist on the host, since when, and whose they are. */
+#ifndef RDMA_CM_INVENTORY_H
+#define RDMA_CM_INVENTORY_H
+
+#include "rdma_cm/clock.h"
+#include "rdma_cm/nldev.h"
+#include "rdma_cm/selection.h"
+
+/* How many reads a device's last good reading may stand in for. */
+enum { MAX_STAND_INS = 3 };
+
+enum { PROCESS_NAME_SIZE = 64 };
+
+/* Never changes: a process that is renamed or moved gets a new one. */
+struct process {
+  uint32_t pid;
+  char name[PROCESS_NAME_SIZE];
+  char *cgroups; /* its paths, one after another, then an empty one; or NULL */
+  size_t index;  /* below the snapshot's process_count; for this read only */
+};
+
+struct rule;
+
+struct tracked_id {
+  struct cm_id id;
+  struct process *process; /* NULL for a module's ID or an unknown owner's */
+  const struct rule *rule; /* classify's verdict; NULL if no rule matches */
+  nanoseconds state_since;
+  nanoseconds qp_down_since; /* while qp_down */
+  uint8_t qp_state;          /* enum qp_state */
+  uint8_t role;              /* enum role */
+  uint8_t role_checks;
+  bool qp_down;
+  bool stuck;
+  bool opened;     /* appeared with this reading */
+  bool classified; /* cleared when anything that rules match has changed */
+  bool is_bare_qp; /* no ID at all, but a QP that has none */
+};
+
+typedef ARRAY(struct tracked_id) tracked_list;
+
+enum reading {
+  READING_FRESH,
+  READING_STAND_IN, /* the read failed; this is the last good one */
+  READING_MISSING,  /* the read failed, and nothing may stand in */
+  READING_GONE      /* shown once, for its closed IDs */
+};
+
+struct device {
+  struct device_info info;
+  enum reading reading;
+  int error;        /* negative errno of a failed read */
+  bool has_history; /* false on kernels that do not number their IDs */
+  tracked_list ids;
+  tracked_list bare_qps;
+  struct resource_totals totals;
+  /* Since the last good reading; empty unless fresh or gone. */
+  tracked_list closed;
+  uint32_t created;
+};
+
+/* Valid until the next read. */
+struct snapshot {
+  struct device **devices;
+  size_t device_count;
+  size_t process_count;
+  int list_error;        /* negative errno if the devices could not be listed */
+  unsigned failed_reads; /* in this read */
+  bool complete;         /* no reading is missing, so sums are right */
+};
+
+enum qp_depth {
+  QPS_NONE,
+  QPS_OF_CONNECTED_IDS,
+  QPS_ALL /* dumps them, to fill bare_qps */
+};
+
+struct inventory_options {
+  const struct selection *devices; /* must outlive the inventory */
+  nanoseconds stuck_after;
+  enum qp_depth qps;
+};
+
+struct inventory;
+
+/* Borrows `nldev` for life. */
+struct inventory *inventory_new(struct nldev *nldev,
+                                const struct inventory_options *options);
+void inventory_free(struct inventory *inventory);
+
+/* Never fails as a whole: failures are in the snapshot. */
+struct snapshot inventory_read(struct inventory *inventory, nanoseconds now,
+                               bool want_cgroups);
+
+/* Describes the snapshot's first failure. False if it has none. */
+bool snapshot_failure(const struct snapshot *snapshot, struct error *error);
+
+/* The path after `path`, or the first if that is NULL; NULL at the end. A
+ * process has one under cgroup v2, and one for each hierarchy under v1. */
+const char *process_next_cgroup(const struct process *process,
+                                const char *path);
+
+#endif

@@ -1,0 +1,140 @@
+#include "owners.h"
+
+#include <string.h>
+
+struct owner {
+  struct process process; /* first, so that one points to the other */
+  size_t cgroups_size;
+  bool kept;
+  char cgroups[];
+};
+
+struct thread {
+  uint32_t id;
+  bool looked_up; /* in this read */
+  struct owner *owner;
+};
+
+void owners_clear(struct owners *owners) {
+  for (size_t i = 0; i < owners->all.count; i++)
+    free(owners->all.items[i]);
+  free(owners->all.items);
+  free(owners->threads.items);
+}
+
+void owners_begin_read(struct owners *owners, nanoseconds now,
+                       bool want_cgroups) {
+  owners->read_began = now;
+  owners->want_cgroups = want_cgroups;
+  owners->proc = PROC_UNCHECKED;
+}
+
+static bool describes(const struct owner *owner,
+                      const struct thread_facts *facts) {
+  return owner->process.pid == facts->pid &&
+         strcmp(owner->process.name, facts->name) == 0 &&
+         owner->cgroups_size == facts->cgroups_size &&
+         memcmp(owner->cgroups, facts->cgroups, facts->cgroups_size) == 0;
+}
+
+static struct owner *add_owner(struct owners *owners,
+                               const struct thread_facts *facts) {
+  if (array_reserve(&owners->all, owners->all.count + 1))
+    return NULL;
+  struct owner *owner = calloc(1, sizeof *owner + facts->cgroups_size);
+  if (!owner)
+    return NULL;
+
+  owner->process.pid = facts->pid;
+  memcpy(owner->process.name, facts->name, strlen(facts->name) + 1);
+  owner->cgroups_size = facts->cgroups_size;
+  if (facts->cgroups_size)
+    owner->process.cgroups =
+        memcpy(owner->cgroups, facts->cgroups, facts->cgroups_size);
+  return owners->all.items[owners->all.count++] = owner;
+}
+
+static struct owner *look_up(struct owners *owners,
+                             const struct thread *thread) {
+  struct thread_facts *facts = &owners->facts;
+
+  if (owners->proc == PROC_UNCHECKED)
+    owners->proc = proc_shares_our_numbering() ? PROC_OURS : PROC_FOREIGN;
+  if (owners->proc == PROC_FOREIGN ||
+      !proc_read_thread(thread->id, owners->want_cgroups, facts))
+    return NULL;
+  /* A thread younger than the read may have been given the number of one that
+   * exited after its row was read. The next read will tell. */
+  if (facts->started_before > owners->read_began)
+    return NULL;
+  return thread->owner && describes(thread->owner, facts)
+             ? thread->owner
+             : add_owner(owners, facts);
+}
+
+static int compare_thread(const void *id, const void *thread) {
+  return COMPARE(*(const uint32_t *)id, ((const struct thread *)thread)->id);
+}
+
+static bool is_at(const struct owners *owners, size_t index, uint32_t id) {
+  return index < owners->threads.count && owners->threads.items[index].id == id;
+}
+
+struct process *owners_find(struct owners *owners, uint32_t thread_id) {
+  size_t index = owners->last_asked;
+
+  if (!is_at(owners, index, thread_id)) {
+    index = array_lower_bound(&owners->threads, &thread_id, compare_thread);
+    if (!is_at(owners, index, thread_id) &&
+        !array_insert(&owners->threads, index))
+      return NULL;
+    owners->threads.items[index].id = thread_id;
+    owners->last_asked = index;
+  }
+
+  struct thread *thread = &owners->threads.items[index];
+  if (!thread->looked_up)
+    thread->owner = look_up(owners, thread);
+  thread->looked_up = true;
+  return thread->owner ? &thread->owner->process : NULL;
+}
+
+void owners_keep(struct process *process) {
+  if (process)
+    ((struct owner *)process)->kept = true;
+}
+
+static void forget_idle_threads(struct owners *owners) {
+  size_t kept = 0;
+  for (size_t i = 0; i < owners->threads.count; i++) {
+    struct thread thread = owners->threads.items[i];
+    if (thread.looked_up && thread.owner && thread.owner->kept) {
+      thread.looked_up = false;
+      owners->threads.items[kept++] = thread;
+    }
+  }
+  owners->threads.count = kept;
+}
+
+size_t owners_end_read(struct owners *owners) {
+  size_t kept = 0;
+
+  forget_idle_threads(owners);
+  for (size_t i = 0; i < owners->all.count; i++) {
+    struct owner *owner = owners->all.items[i];
+    if (!owner->kept) {
+      free(owner);
+      continue;
+    }
+    owner->kept = false;
+    owner->process.index = kept;
+    owners->all.items[kept++] = owner;
+  }
+  return owners->all.count = kept;
+}
+
+const char *process_next_cgroup(const struct process *process,
+                                const char *path) {
+  path = path ? path + strlen(path) + 1 : process->cgroups;
+  return path && *path ? path : NULL;
+}
