@@ -1,0 +1,174 @@
+#include "document.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+
+/* libyaml is quadratic in depth, anchors and directives, and takes some 200
+ * bytes for a token, so the size of a file alone does not bound its cost. */
+static const struct token_limit {
+  yaml_token_type_t type;
+  size_t most;
+  const char *name;
+} token_limits[] = {
+    {YAML_ANCHOR_TOKEN, 1000, "anchors"},
+    {YAML_ALIAS_TOKEN, 50000, "aliases"},
+    {YAML_TAG_DIRECTIVE_TOKEN, 16, "%TAG directives"},
+};
+enum {
+  LIMIT_COUNT = sizeof token_limits / sizeof *token_limits,
+  MAX_TOKENS = 500000
+};
+
+int fail_at(const struct source *source, yaml_mark_t mark, const char *format,
+            ...) {
+  char what[sizeof source->error->text];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(what, sizeof what, format, arguments);
+  va_end(arguments);
+  return error_set(source->error, "%s:%zu:%zu: %s", source->file, mark.line + 1,
+                   mark.column + 1, what);
+}
+
+static int start_parser(const struct source *source, yaml_parser_t *parser) {
+  static const unsigned char nothing[1];
+
+  if (!yaml_parser_initialize(parser))
+    return fail_at(source, (yaml_mark_t){0}, "out of memory");
+  yaml_parser_set_input_string(parser, source->size ? source->text : nothing,
+                               source->size);
+  /* libyaml knows UTF-16 only by its byte order mark. */
+  if (source->size >= 2 && (source->text[0] == 0) != (source->text[1] == 0))
+    yaml_parser_set_encoding(parser, source->text[0] ? YAML_UTF16LE_ENCODING
+                                                     : YAML_UTF16BE_ENCODING);
+  return 0;
+}
+
+/* libyaml gives only an offset for text that it cannot decode. */
+static yaml_mark_t mark_of_offset(const struct source *source,
+                                  const yaml_parser_t *parser) {
+  size_t width = parser->encoding == YAML_UTF8_ENCODING ? 1 : 2;
+  size_t end = parser->problem_offset;
+  yaml_mark_t mark = {0};
+
+  for (size_t i = parser->encoding == YAML_UTF16BE_ENCODING;
+       i < end && i < source->size; i += width) {
+    bool ends_line = source->text[i] == '\n';
+    mark.line += ends_line;
+    mark.column = ends_line ? 0 : mark.column + 1;
+  }
+  return mark;
+}
+
+static int fail_as_parser(const struct source *source,
+                          const yaml_parser_t *parser) {
+  yaml_mark_t mark = parser->problem_mark;
+
+  if (!parser->problem)
+    return fail_at(source, mark, "out of memory");
+  if (parser->error == YAML_READER_ERROR)
+    return fail_at(source, mark_of_offset(source, parser),
+                   "%s; save the file as plain text, in UTF-8",
+                   parser->problem);
+  if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
+    return fail_at(source, mark, "found a tab; YAML is indented with spaces");
+  if (!parser->context)
+    return fail_at(source, mark, "%s", parser->problem);
+  /* The composer's messages begin in the context. */
+  if (parser->error == YAML_COMPOSER_ERROR)
+    return fail_at(source, mark, "%s at line %zu, %s here", parser->context,
+                   parser->context_mark.line + 1, parser->problem);
+  return fail_at(source, mark, "%s %s that began at line %zu%s",
+                 parser->problem, parser->context,
+                 parser->context_mark.line + 1,
+                 strstr(parser->context, "alias")
+                     ? "; put a pattern that starts with * in quotes"
+                     : "");
+}
+
+static int depth_change(yaml_token_type_t type) {
+  switch (type) {
+  case YAML_BLOCK_SEQUENCE_START_TOKEN:
+  case YAML_BLOCK_MAPPING_START_TOKEN:
+  case YAML_FLOW_SEQUENCE_START_TOKEN:
+  case YAML_FLOW_MAPPING_START_TOKEN:
+    return 1;
+  case YAML_BLOCK_END_TOKEN:
+  case YAML_FLOW_SEQUENCE_END_TOKEN:
+  case YAML_FLOW_MAPPING_END_TOKEN:
+    return -1;
+  default:
+    return 0;
+  }
+}
+
+static int check_limits(const struct source *source, yaml_parser_t *parser) {
+  size_t counts[LIMIT_COUNT] = {0};
+  int depth = 0;
+
+  for (size_t tokens = 0;; tokens++) {
+    yaml_token_t token;
+    if (!yaml_parser_scan(parser, &token))
+      return fail_as_parser(source, parser);
+    yaml_token_type_t type = token.type;
+    yaml_mark_t mark = token.start_mark;
+    yaml_token_delete(&token);
+
+    if (type == YAML_STREAM_END_TOKEN)
+      return 0;
+    if (tokens > MAX_TOKENS)
+      return fail_at(source, mark, "more than %d YAML tokens", MAX_TOKENS);
+    depth += depth_change(type);
+    if (depth < 0)
+      return fail_at(source, mark, "found a bracket that closes nothing");
+    if (depth > MAX_DEPTH)
+      return fail_at(source, mark, "nested more than %d deep", MAX_DEPTH);
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+      if (type == token_limits[i].type && ++counts[i] > token_limits[i].most)
+        return fail_at(source, mark, "more than %zu %s", token_limits[i].most,
+                       token_limits[i].name);
+  }
+}
+
+/* A closing "---" with nothing after it loses nothing. */
+static int check_no_more_documents(const struct source *source,
+                                   yaml_parser_t *parser) {
+  for (;;) {
+    yaml_document_t next;
+    if (!yaml_parser_load(parser, &next))
+      return fail_as_parser(source, parser);
+    const yaml_node_t *root = yaml_document_get_root_node(&next);
+    bool ended = !root;
+    bool is_empty =
+        root && root->type == YAML_SCALAR_NODE && root->data.scalar.length == 0;
+    yaml_mark_t mark = next.start_mark;
+    yaml_document_delete(&next);
+
+    if (ended)
+      return 0;
+    if (!is_empty)
+      return fail_at(source, mark,
+                     "a second YAML document; put all rules in one list, or "
+                     "name another file with RulesFile");
+  }
+}
+
+int document_load(const struct source *source, yaml_document_t *document) {
+  yaml_parser_t parser;
+
+  if (start_parser(source, &parser))
+    return -1;
+  int status = check_limits(source, &parser);
+  yaml_parser_delete(&parser);
+  if (status || start_parser(source, &parser))
+    return -1;
+
+  if (!yaml_parser_load(&parser, document)) {
+    status = fail_as_parser(source, &parser);
+  } else if (check_no_more_documents(source, &parser)) {
+    yaml_document_delete(document);
+    status = -1;
+  }
+  yaml_parser_delete(&parser);
+  return status;
+}
