@@ -1,0 +1,289 @@
+#include "arguments.h"
+
+#include <ctype.h>
+#include <err.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Those without a letter. The rule keys follow FLAG_RULE_KEY. */
+enum {
+  FLAG_SERVICE = 256,
+  FLAG_STATE,
+  FLAG_PID,
+  FLAG_ID,
+  FLAG_PORT,
+  FLAG_CHECK,
+  FLAG_RULE_KEY
+};
+
+static const struct flag {
+  const char *name;
+  int code;
+  const char *value;
+  const char *help;
+} flags[] = {
+    {"json", 'J', NULL, "print JSON"},
+    {"output", 'o', "[+]LIST", "show these columns; with +, add them"},
+    {"noheadings", 'n', NULL, "leave out the table's heading"},
+    {"summary", 's', NULL, "count by service and state"},
+    {"watch", 'w', "SECONDS", "repeat, with each ID's time in its state"},
+    {"qp", 'q', NULL, "add QP states, and QPs that have no ID"},
+    {"explain", 'e', NULL, "add the rule that named each ID"},
+    {"rules", 'r', "FILE", "use this file, not " DEFAULT_RULES_FILE},
+    {"check", FLAG_CHECK, "FILE", "check a rules file, and exit"},
+    {"help", 'h', NULL, "show this help"},
+    {"version", 'V', NULL, "show the version"},
+    {"service", FLAG_SERVICE, "NAME", "service, as the rules name it"},
+    {"state", FLAG_STATE, "LIST", "listen, connect, addr_resolved, ..."},
+    {"pid", FLAG_PID, "LIST", "owning process"},
+    {"id", FLAG_ID, "LIST", "the kernel's number for the ID"},
+    {"port", FLAG_PORT, "LIST", "port of the device, or any"},
+    {"module", FLAG_RULE_KEY + KEY_MODULE, "GLOB", "owning kernel module"},
+    {"process", FLAG_RULE_KEY + KEY_PROCESS, "GLOB", "command name"},
+    {"cgroup", FLAG_RULE_KEY + KEY_CGROUP, "GLOB", "cgroup path"},
+    {"device", FLAG_RULE_KEY + KEY_DEVICE, "GLOB", "RDMA device"},
+    {"port-space", FLAG_RULE_KEY + KEY_PORT_SPACE, "LIST",
+     "tcp, udp, ib, ipoib or sdp"},
+    {"role", FLAG_RULE_KEY + KEY_ROLE, "ROLE", "server or client"},
+    {"local-port", FLAG_RULE_KEY + KEY_LOCAL_PORT, "LIST",
+     "4420, or 4420-4430"},
+    {"remote-port", FLAG_RULE_KEY + KEY_REMOTE_PORT, "LIST", "likewise"},
+    {"local-address", FLAG_RULE_KEY + KEY_LOCAL_ADDRESS, "LIST",
+     "address, or prefix such as 10.20.0.0/16"},
+    {"remote-address", FLAG_RULE_KEY + KEY_REMOTE_ADDRESS, "LIST", "likewise"},
+};
+
+void die(int status, const char *format, ...) {
+  struct error raw;
+  struct error line;
+  va_list values;
+  va_start(values, format);
+  vsnprintf(raw.text, sizeof raw.text, format, values);
+  va_end(values);
+  error_set(&line, "%s", raw.text);
+  errx(status, "%s", line.text);
+}
+
+void *allocated(void *pointer) {
+  if (!pointer)
+    die(EXIT_FAILURE, "out of memory");
+  return pointer;
+}
+
+#define PUSH(array, item)                                                      \
+  (allocated(array_append(array)), (array)->items[(array)->count - 1] = (item))
+
+static _Noreturn void show_help(void) {
+  puts("Usage: rdma-cmstat [OPTION]... [FILTER]...\n"
+       "List RDMA connections and listeners, with their owners and services.\n"
+       "\nOptions:");
+  for (size_t i = 0; i < LENGTH(flags); i++) {
+    const struct flag *flag = &flags[i];
+    char letter[] = {'-', (char)flag->code, ',', '\0'};
+    char usage[64];
+
+    if (flag->code == FLAG_SERVICE)
+      puts("\nFilters (a row must pass each; repeat one for alternatives):");
+    snprintf(usage, sizeof usage, "%s %s", flag->name,
+             flag->value ? flag->value : "");
+    printf("  %-3s --%-20s %s\n", flag->code < FLAG_SERVICE ? letter : "",
+           usage, flag->help);
+  }
+  puts("\nColumns:");
+  for (size_t i = 0; i < COLUMN_COUNT; i++)
+    printf("  %-16s %s\n", columns[i].name, columns[i].help);
+  puts("\nA LIST is separated by commas. See rdma-cmstat(8).");
+  exit(EXIT_SUCCESS);
+}
+
+static uint32_t parse_word(const char *what, const char *word,
+                           const char *const *words, size_t count) {
+  int found = vocabulary_find(word, words, count);
+  if (found < 0)
+    die(EXIT_USAGE, "unknown %s \"%s\"; did you mean \"%s\"?", what, word,
+        text_nearest(word, words, count));
+  return (uint32_t)found;
+}
+
+static uint32_t parse_number(const struct flag *flag, const char *text) {
+  char *end;
+  unsigned long long number = strtoull(text, &end, 10);
+  if (!isdigit((unsigned char)*text) || *end || number > UINT32_MAX)
+    die(EXIT_USAGE, "--%s: expected a number%s, not \"%s\"", flag->name,
+        flag->code == FLAG_PORT ? " or \"any\"" : "", text);
+  return (uint32_t)number;
+}
+
+static nanoseconds parse_seconds(const char *text) {
+  char *end;
+  double seconds = strtod(text, &end);
+  if (*end || !(seconds >= 0.01 && seconds <= 86400))
+    die(EXIT_USAGE, "--watch: expected seconds from 0.01 to 86400, not \"%s\"",
+        text);
+  return (nanoseconds)(seconds * (double)SECOND);
+}
+
+static void add_filter(struct wanted *wanted, const struct flag *flag,
+                       char *value) {
+  struct error error;
+
+  if (flag->code == FLAG_SERVICE)
+    PUSH(&wanted->services, value);
+  else if (flag->code == FLAG_STATE)
+    PUSH(&wanted->states,
+         parse_word("state", value, cm_state_names, CM_STATE_COUNT));
+  else if (flag->code == FLAG_PID)
+    PUSH(&wanted->pids, parse_number(flag, value));
+  else if (flag->code == FLAG_ID)
+    PUSH(&wanted->ids, parse_number(flag, value));
+  else if (flag->code == FLAG_PORT)
+    PUSH(&wanted->ports,
+         strcmp(value, "any") == 0 ? PORT_ANY : parse_number(flag, value));
+  else if (filter_add(&wanted->by_rule_keys,
+                      (enum rule_key)(flag->code - FLAG_RULE_KEY), value,
+                      &error))
+    die(EXIT_USAGE, "--%s: %s", flag->name, error.text);
+}
+
+static void add_filters(struct wanted *wanted, int code, char *values) {
+  const struct flag *flag = flags;
+  while (flag->code != code)
+    flag++;
+
+  /* A name may hold a comma. */
+  const char *separators = strcmp(flag->value, "LIST") == 0 ? "," : "";
+  for (char *value; (value = strsep(&values, separators));)
+    add_filter(wanted, flag, value);
+}
+
+bool arguments_show(const struct arguments *arguments, enum column column) {
+  for (size_t i = 0; i < arguments->columns.count; i++)
+    if (arguments->columns.items[i] == column)
+      return true;
+  return false;
+}
+
+static void show(struct arguments *arguments, enum column column) {
+  if (!arguments_show(arguments, column))
+    PUSH(&arguments->columns, column);
+}
+
+static void show_defaults(struct arguments *arguments) {
+  static const enum column table[] = {COLUMN_LINK,  COLUMN_STATE,
+                                      COLUMN_LOCAL, COLUMN_REMOTE,
+                                      COLUMN_OWNER, COLUMN_SERVICE};
+
+  for (enum column column = COLUMN_DEVICE;
+       arguments->json && column <= COLUMN_NETDEV; column++)
+    show(arguments, column);
+  for (size_t i = 0; !arguments->json && i < LENGTH(table); i++)
+    show(arguments, table[i]);
+  if (arguments->qps) {
+    show(arguments, COLUMN_QPN);
+    show(arguments, COLUMN_QP_STATE);
+  }
+  if (arguments->watch)
+    show(arguments, COLUMN_AGE);
+}
+
+static void choose_columns(struct arguments *arguments, char *list) {
+  const char *names[COLUMN_COUNT];
+  for (size_t i = 0; i < COLUMN_COUNT; i++)
+    names[i] = columns[i].name;
+
+  if (list && arguments->summary)
+    die(EXIT_USAGE, "--summary has columns of its own; leave out --output");
+  if (!list || *list == '+')
+    show_defaults(arguments);
+  if (list && *list == '+')
+    list++;
+  for (char *name; (name = strsep(&list, ","));)
+    show(arguments, parse_word("column", name, names, COLUMN_COUNT));
+  if (arguments->explain)
+    show(arguments, COLUMN_RULE);
+}
+
+/* Gives the next flag's code, or -1. */
+static int next_flag(int argc, char **argv) {
+  struct option options[LENGTH(flags) + 1] = {0};
+  char letters[2 * LENGTH(flags) + 2] = ":";
+  size_t used = 1;
+
+  for (size_t i = 0; i < LENGTH(flags); i++) {
+    options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL,
+                                 flags[i].code};
+    if (flags[i].code < FLAG_SERVICE)
+      letters[used++] = (char)flags[i].code;
+    if (flags[i].code < FLAG_SERVICE && flags[i].value)
+      letters[used++] = ':';
+  }
+
+  int before = optind;
+  int code = getopt_long(argc, argv, letters, options, NULL);
+  if (code == ':')
+    die(EXIT_USAGE, "%s needs a value; try --help", argv[optind - 1]);
+  if (code == '?') /* within -abc, optind has not moved on */
+    die(EXIT_USAGE, "unknown or ambiguous option %s; try --help",
+        argv[optind == before ? optind : optind - 1]);
+  return code;
+}
+
+void arguments_parse(struct arguments *arguments, int argc, char **argv) {
+  char *column_list = NULL;
+
+  for (int code; (code = next_flag(argc, argv)) != -1;) {
+    switch (code) {
+    case 'J':
+      arguments->json = true;
+      break;
+    case 'o':
+      column_list = optarg;
+      break;
+    case 'n':
+      arguments->no_headings = true;
+      break;
+    case 's':
+      arguments->summary = true;
+      break;
+    case 'w':
+      arguments->watch = parse_seconds(optarg);
+      break;
+    case 'q':
+      arguments->qps = true;
+      break;
+    case 'e':
+      arguments->explain = true;
+      break;
+    case 'r':
+      PUSH(&arguments->rules_files, optarg);
+      break;
+    case FLAG_CHECK:
+      PUSH(&arguments->files_to_check, optarg);
+      break;
+    case 'h':
+      show_help();
+    case 'V':
+      puts("rdma-cmstat (" PACKAGE_NAME ") " PACKAGE_VERSION);
+      exit(EXIT_SUCCESS);
+    default:
+      add_filters(&arguments->wanted, code, optarg);
+    }
+  }
+  if (optind < argc)
+    die(EXIT_USAGE, "unexpected argument \"%s\"; try --help", argv[optind]);
+  choose_columns(arguments, column_list);
+}
+
+void arguments_clear(struct arguments *arguments) {
+  filter_clear(&arguments->wanted.by_rule_keys);
+  free(arguments->wanted.services.items);
+  free(arguments->wanted.states.items);
+  free(arguments->wanted.pids.items);
+  free(arguments->wanted.ids.items);
+  free(arguments->wanted.ports.items);
+  free(arguments->columns.items);
+  free(arguments->rules_files.items);
+  free(arguments->files_to_check.items);
+}

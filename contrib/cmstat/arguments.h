@@ -1,0 +1,48 @@
+/* The command line. */
+#ifndef RDMA_CMSTAT_ARGUMENTS_H
+#define RDMA_CMSTAT_ARGUMENTS_H
+
+#include "columns.h"
+
+enum { EXIT_USAGE = 2 };
+
+typedef ARRAY(uint32_t) number_list;
+typedef ARRAY(char *) word_list; /* borrowed from argv */
+
+/* An empty list lets everything through. */
+struct wanted {
+  struct filter by_rule_keys;
+  word_list services;
+  number_list states;
+  number_list pids;
+  number_list ids;
+  number_list ports;
+};
+
+struct arguments {
+  struct wanted wanted;
+  ARRAY(enum column) columns;
+  word_list rules_files;
+  word_list files_to_check;
+  nanoseconds watch; /* 0 to list once */
+  bool json;
+  bool summary;
+  bool qps;
+  bool explain;
+  bool no_headings;
+};
+
+/* Exits after --help or --version, and with EXIT_USAGE for a wrong call. */
+void arguments_parse(struct arguments *arguments, int argc, char **argv);
+void arguments_clear(struct arguments *arguments);
+
+bool arguments_show(const struct arguments *arguments, enum column column);
+
+/* Prints one line, and exits with `status`. */
+_Noreturn void die(int status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Exits if `pointer` is NULL. */
+void *allocated(void *pointer);
+
+#endif
