@@ -1,0 +1,99 @@
+AC_PREREQ([2.69])
+AC_INIT([collectd-rdma-cm], [1.0.0])
+AC_CONFIG_SRCDIR([plugin/collectd/plugin.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_AWK
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is needed])])
+PKG_PROG_PKG_CONFIG
+
+# NEED(PREFIX, MODULE, DEBIAN-PACKAGE, FEDORA-PACKAGE, [MORE])
+AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [],
+  [AC_MSG_ERROR([$2 is missing: install $3 (Debian) or $4 (Fedora)$5])])])
+
+NEED([MNL], [libmnl], [libmnl-dev], [libmnl-devel])
+NEED([YAML], [yaml-0.1], [libyaml-dev], [libyaml-devel])
+AC_CHECK_DECL([RDMA_NLDEV_ATTR_DEV_PROTOCOL], [],
+  [AC_MSG_ERROR([the headers of Linux 5.2 or later are missing: install linux-libc-dev (Debian) or kernel-headers (Fedora)])],
+  [[#include <rdma/rdma_netlink.h>]])
+
+AC_ARG_ENABLE([cmstat],
+  [AS_HELP_STRING([--disable-cmstat], [leave out rdma-cmstat, and so libsmartcols])])
+AS_IF([test "$enable_cmstat" != no],
+  [NEED([SMARTCOLS], [smartcols >= 2.33], [libsmartcols-dev], [libsmartcols-devel],
+    [, or pass --disable-cmstat])])
+AM_CONDITIONAL([CMSTAT], [test "$enable_cmstat" != no])
+
+# collectd has no pkg-config file.
+AC_ARG_WITH([collectd-include],
+  [AS_HELP_STRING([--with-collectd-include=DIR],
+    [the folder of collectd's headers, which holds core/ @<:@found@:>@])],
+  [candidates="$withval $withval/collectd"],
+  [candidates="/usr/local/include/collectd /usr/include/collectd"])
+AC_MSG_CHECKING([for collectd's headers])
+collectd_include=
+for folder in $candidates; do
+  test -f "$folder/core/daemon/plugin.h" && collectd_include=$folder && break
+done
+AC_MSG_RESULT([${collectd_include:-no}])
+AS_IF([test -z "$collectd_include"],
+  [AC_MSG_ERROR([collectd's core/daemon/plugin.h is not in $candidates: install collectd-dev (Debian), or pass --with-collectd-include=DIR])])
+# They include each other as both collectd/core/... and liboconfig/...
+AC_SUBST([COLLECTD_CPPFLAGS],
+  ["-DHAVE_CONFIG_H -isystem $collectd_include -idirafter $collectd_include/.."])
+
+AC_ARG_WITH([collectd-plugindir],
+  [AS_HELP_STRING([--with-collectd-plugindir=DIR],
+    [where collectd loads plugins from @<:@found@:>@])],
+  [plugindir=$withval],
+  [plugindir='${libdir}/collectd'
+   for folder in /usr/local/lib/collectd /usr/lib64/collectd /usr/lib/collectd; do
+     test -f "$folder/logfile.so" && plugindir=$folder && break
+   done])
+AC_MSG_CHECKING([for collectd's plugin folder])
+AC_MSG_RESULT([$plugindir])
+AC_SUBST([plugindir])
+
+AC_ARG_WITH([collectd-confdir],
+  [AS_HELP_STRING([--with-collectd-confdir=DIR],
+    [where rdma_cm.conf goes @<:@SYSCONFDIR/collectd/collectd.conf.d@:>@])],
+  [collectdconfdir=$withval],
+  [collectdconfdir='${sysconfdir}/collectd/collectd.conf.d'])
+AC_SUBST([collectdconfdir])
+
+WARNINGS="-Wall -Wextra"
+AC_ARG_ENABLE([werror],
+  [AS_HELP_STRING([--enable-werror], [use strict warnings, as errors])])
+AS_IF([test "$enable_werror" = yes],
+  [WARNINGS="$WARNINGS -Werror -Wpedantic -Wconversion -Wshadow -Wformat=2 \
+-Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wwrite-strings -Wvla \
+-Wundef -Wdouble-promotion"])
+AC_SUBST([WARNINGS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_ENABLE([sanitizers],
+  [AS_HELP_STRING([--disable-sanitizers], [run the unit tests without ASan and UBSan])])
+SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all"
+AC_MSG_CHECKING([whether the unit tests use ASan and UBSan])
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS $SANITIZERS"
+AS_IF([test "$enable_sanitizers" != no],
+  [AC_LINK_IFELSE([AC_LANG_PROGRAM()], [enable_sanitizers=yes],
+    [AS_IF([test "$enable_sanitizers" = yes],
+      [AC_MSG_ERROR([$CC cannot link with $SANITIZERS])])
+     enable_sanitizers=no])])
+CFLAGS=$saved_CFLAGS
+AS_IF([test "$enable_sanitizers" = no], [SANITIZERS=])
+AC_MSG_RESULT([$enable_sanitizers])
+AC_SUBST([SANITIZERS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
