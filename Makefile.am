@@ -158,5 +158,6 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --with-collectd-plugindir="$$dc_install_base/lib/
 
 include contrib/fleet.am
 include tests/lab/lab.am
+include tests/bench/bench.am
 
 .PHONY: $(PHONY_TARGETS)
