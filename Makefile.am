@@ -159,5 +159,6 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --with-collectd-plugindir="$$dc_install_base/lib/
 include contrib/fleet.am
 include tests/lab/lab.am
 include tests/bench/bench.am
+include tests/unit/unit.am
 
 .PHONY: $(PHONY_TARGETS)

@@ -51,7 +51,6 @@ static int record_view(struct survey *survey, struct range span,
 
 static int take_page(const struct page *page, void *context) {
   struct dump *dump = context;
-  const range_set *unviewed = &dump->survey->unviewed;
 
   if (dump->rows == 0 && !page->rows[0].has_number) {
     dump->unnumbered = true;
@@ -70,12 +69,8 @@ static int take_page(const struct page *page, void *context) {
   if (status)
     return status;
 
-  bool past_all_gaps = unviewed->count == 0 ||
-                       unviewed->items[unviewed->count - 1].last <= span.last;
-  return page->ends_table || (dump->is_repeat && past_all_gaps) ||
-                 has_run_long(dump)
-             ? PAGE_STOP
-             : 0;
+  bool is_done = dump->is_repeat && dump->survey->unviewed.count == 0;
+  return page->ends_table || is_done || has_run_long(dump) ? PAGE_STOP : 0;
 }
 
 static int dump_table(struct survey *survey, unsigned stagger) {

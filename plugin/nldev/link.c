@@ -197,10 +197,8 @@ static int answer(const struct nlmsghdr *message, size_t index,
 }
 
 static int ask_batch(struct link *link, const struct request *requests,
-                     size_t first, size_t count, answer_handler *handle,
-                     void *context) {
-  /* A lone answer readies the socket for large dump replies. */
-  size_t capacity = count == 1 ? LARGE_REPLY : SMALL_REPLY;
+                     size_t first, size_t count, size_t capacity,
+                     answer_handler *handle, void *context) {
   struct exchange exchange;
 
   int status = begin(link, &exchange, requests + first, count, 0);
@@ -227,7 +225,10 @@ int link_ask(struct link *link, const struct request *requests, size_t count,
   for (size_t done = 0; done < count;) {
     if (batch > count - done)
       batch = count - done;
-    int status = ask_batch(link, requests, done, batch, handle, context);
+    /* A lone answer readies the socket for large replies to a dump. */
+    size_t capacity = batch == 1 ? LARGE_REPLY : SMALL_REPLY;
+    int status =
+        ask_batch(link, requests, done, batch, capacity, handle, context);
     if (status == 0)
       done += batch;
     else if (status == -ENOBUFS && batch > 1) /* the queue overflowed */
@@ -246,19 +247,34 @@ static bool had_room(size_t length, size_t largest_buffer) {
   return length + LARGEST_ROW <= room;
 }
 
-/* On a new socket the first reply is small and the second has the size of the
- * first buffer, which shifts all later page breaks. Stagger 1 shifts them by
- * half a page; the golden ratio spreads the rest. */
-static size_t first_buffer(unsigned stagger) {
-  const size_t span = LARGE_REPLY - SMALL_REPLY;
-  if (stagger == 0)
-    return LARGE_REPLY;
-  return SMALL_REPLY + (span / 6 + (stagger - 1) * (span * 618 / 1000)) % span;
+static int ignore_answer(size_t index, const struct nlmsghdr *message,
+                         int error, void *context) {
+  (void)index;
+  (void)message;
+  (void)context;
+  return error;
+}
+
+/* A new socket's first reply to a dump is as large as the buffer that it last
+ * received into, and a shorter first page shifts every later break. Stagger 1
+ * shifts them by half a page; the golden ratio spreads the rest. */
+static int shorten_first_reply(struct link *link, const struct request *dump,
+                               unsigned stagger) {
+  const size_t least = 5000;
+  const size_t span = LARGE_REPLY - least;
+  const size_t half_a_page = LARGE_REPLY / 2 - least;
+  size_t size =
+      least + (half_a_page + (stagger - 1) * span * 618 / 1000) % span;
+  struct request about_device = *dump;
+
+  about_device.command = RDMA_NLDEV_CMD_GET;
+  link_close(link);
+  return ask_batch(link, &about_device, 0, 1, size, ignore_answer, NULL);
 }
 
 /* Gives 0 at NLMSG_DONE, above 0 if the dump is left running, or -errno. */
 static int run_dump(struct link *link, struct exchange *exchange,
-                    size_t capacity, dump_handler *handle, void *context) {
+                    dump_handler *handle, void *context) {
   bool stopped = false;
 
   for (int replies = 0; replies < MAX_DUMP_REPLIES; replies++) {
@@ -266,7 +282,7 @@ static int run_dump(struct link *link, struct exchange *exchange,
     const struct nlmsghdr *message;
     int error;
 
-    int status = next_message(link, exchange, 1, capacity, &message);
+    int status = next_message(link, exchange, 1, LARGE_REPLY, &message);
     if (status)
       return status;
     if (message->nlmsg_type == NLMSG_DONE)
@@ -284,7 +300,6 @@ static int run_dump(struct link *link, struct exchange *exchange,
     if (status < 0)
       return status;
     stopped = status > 0;
-    capacity = LARGE_REPLY;
   }
   return -E2BIG;
 }
@@ -293,11 +308,11 @@ int link_dump(struct link *link, const struct request *request,
               unsigned stagger, dump_handler *handle, void *context) {
   struct exchange exchange;
 
-  if (stagger)
-    link_close(link);
-  int status = begin(link, &exchange, request, 1, NLM_F_DUMP);
+  int status = stagger ? shorten_first_reply(link, request, stagger) : 0;
   if (status == 0)
-    status = run_dump(link, &exchange, first_buffer(stagger), handle, context);
+    status = begin(link, &exchange, request, 1, NLM_F_DUMP);
+  if (status == 0)
+    status = run_dump(link, &exchange, handle, context);
   /* Only closing its socket ends a dump early. */
   if (status)
     link_close(link);

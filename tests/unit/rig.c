@@ -1,0 +1,154 @@
+#include "rig.h"
+
+#include <fnmatch.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct rig rig;
+
+static pid_t processes[64];
+
+int rig_setup(void **state) {
+  struct error error;
+
+  (void)state;
+  model_reset(1);
+  allocator = (struct allocator){0};
+  /* Processes are trusted only once they are older than the read. */
+  rig = (struct rig){.settings = settings_default(),
+                     .clock_offset = SECOND,
+                     .rules_path = "/tmp/rdma_cm-rules-XXXXXX"};
+  int fd = mkstemp(rig.rules_path);
+  if (fd < 0)
+    return -1;
+  close(fd);
+  return settings_add_string(&rig.settings.rules_files, rig.rules_path, &error);
+}
+
+int rig_teardown(void **state) {
+  (void)state;
+  for (size_t i = 0; i < LENGTH(processes); i++)
+    if (processes[i])
+      end_process((uint32_t)processes[i]);
+  monitor_free(rig.monitor);
+  settings_clear(&rig.settings);
+  free(rig.values.items);
+  free(rig.previous.items);
+  remove(rig.rules_path);
+  model_reset(0);
+  return 0;
+}
+
+static nanoseconds now(void) { return clock_now() + rig.clock_offset; }
+
+static void take_line(enum severity severity, const char *line) {
+  ++*(severity == SEVERITY_ERROR ? &rig.error_lines : &rig.info_lines);
+  snprintf(rig.last_line, sizeof rig.last_line, "%s", line);
+}
+
+static void take_value(const struct value *value, void *context) {
+  struct sent_list *list = context;
+
+  if (list->count == list->capacity) {
+    list->capacity = 2 * list->capacity + 256;
+    list->items =
+        reallocarray(list->items, list->capacity, sizeof *list->items);
+    assert_non_null(list->items);
+  }
+  struct sent *sent = &list->items[list->count++];
+  snprintf(sent->name, sizeof sent->name, "%s/%s-%s", value->subject,
+           value->type, value->instance);
+  sent->is_counter = value->is_counter;
+  sent->number = value->is_counter ? (double)value->counter : value->gauge;
+}
+
+static int by_name(const void *a, const void *b) { return strcmp(a, b); }
+
+bool rig_start(void) {
+  if (!rig.monitor)
+    rig.monitor =
+        monitor_new(&rig.settings, (struct monitor_host){now, take_line});
+  return rig.monitor != NULL;
+}
+
+void rig_read(void) {
+  struct sent_list spare = rig.previous;
+
+  assert_true(rig_start());
+  rig.previous = rig.values;
+  rig.values = spare;
+  rig.values.count = 0;
+  monitor_read(rig.monitor, &(struct value_sink){take_value, &rig.values});
+  array_sort(&rig.values, by_name);
+  assert_int_equal(kernel.open_sockets, 0);
+  check_promises();
+}
+
+void rig_read_after(unsigned seconds) {
+  rig.clock_offset += seconds * SECOND;
+  rig_read();
+}
+
+void rig_write_rules(const char *yaml) {
+  FILE *file = fopen(rig.rules_path, "w");
+  assert_non_null(file);
+  fputs(yaml, file);
+  assert_int_equal(fclose(file), 0);
+}
+
+long long value_of(const char *name) {
+  size_t index = array_lower_bound(&rig.values, name, by_name);
+  return index < rig.values.count &&
+                 strcmp(rig.values.items[index].name, name) == 0
+             ? (long long)rig.values.items[index].number
+             : ABSENT;
+}
+
+size_t count_values(const char *glob) {
+  size_t count = 0;
+  for (size_t i = 0; i < rig.values.count; i++)
+    count += fnmatch(glob, rig.values.items[i].name, 0) == 0;
+  return count;
+}
+
+long long sum_values(const char *glob) {
+  long long sum = 0;
+  for (size_t i = 0; i < rig.values.count; i++)
+    if (fnmatch(glob, rig.values.items[i].name, 0) == 0)
+      sum += (long long)rig.values.items[i].number;
+  return sum;
+}
+
+uint32_t start_process(const char *name) {
+  char own_name[16];
+  size_t slot = 0;
+
+  while (slot < LENGTH(processes) - 1 && processes[slot])
+    slot++;
+  assert_int_equal(processes[slot], 0);
+
+  /* The child inherits the name, so it has it from its first instant. */
+  prctl(PR_GET_NAME, own_name);
+  prctl(PR_SET_NAME, name);
+  pid_t pid = fork();
+  if (pid == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;;)
+      pause();
+  }
+  prctl(PR_SET_NAME, own_name);
+  assert_true(pid > 0);
+  processes[slot] = pid;
+  return (uint32_t)pid;
+}
+
+void end_process(uint32_t pid) {
+  for (size_t i = 0; i < LENGTH(processes); i++)
+    if (processes[i] == (pid_t)pid) {
+      kill(processes[i], SIGKILL);
+      waitpid(processes[i], NULL, 0);
+      processes[i] = 0;
+    }
+}

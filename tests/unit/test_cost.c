@@ -1,0 +1,123 @@
+/* What a read asks of the kernel and of the allocator. Counted, not timed. */
+#include "rig.h"
+
+enum { LARGE = 12000 };
+
+static struct model_device *device;
+
+static void add_large_table(void) {
+  device = model_add_device("dev", 1);
+  model_add_id(device, (struct model_id){.state = CM_LISTEN, .module = "m"});
+  model_add_ids(device, LARGE - 1,
+                CONNECTED(.module = "m", .remote = "192.0.2.2"));
+}
+
+static void read_and_count(void) {
+  kernel.gets = kernel.dumps = allocator.calls = 0;
+  rig_read_after(10);
+  assert_value("host/errors-read", 0);
+}
+
+static void replace_the_oldest(void) {
+  model_remove_ids(device, 1, 1);
+  model_add_id(device, CONNECTED(.module = "m"));
+}
+
+static void replace_a_few(void) {
+  if (kernel.ticks % 3000 == 0)
+    replace_the_oldest();
+}
+
+TEST(a_first_read_is_one_dump) {
+  add_large_table();
+  read_and_count();
+  assert_int_equal(kernel.dumps, 1);
+  assert_in_range(kernel.gets, 0, 64);
+}
+
+TEST(later_reads_are_one_get_for_each_id) {
+  add_large_table();
+  rig_read();
+  kernel.meanwhile = replace_a_few;
+  for (int i = 0; i < 6; i++) {
+    replace_the_oldest();
+    read_and_count();
+    assert_int_equal(kernel.dumps, 0);
+    assert_in_range(kernel.gets, LARGE - 10, LARGE + 400);
+  }
+}
+
+TEST(a_steady_read_allocates_nothing) {
+  add_large_table();
+  rig_read();
+  rig_read();
+  read_and_count();
+  assert_int_equal(allocator.calls, 0);
+}
+
+TEST(a_new_wildcard_listener_costs_one_dump) {
+  add_large_table();
+  rig_read();
+  model_add_id(device, (struct model_id){.state = CM_LISTEN, .module = "m"});
+  read_and_count();
+  assert_value("port-dev-any/objects-total", 2);
+  assert_int_equal(kernel.dumps, 1);
+  assert_in_range(kernel.gets, 0, 400);
+  read_and_count();
+  assert_int_equal(kernel.dumps, 0);
+}
+
+TEST(a_long_run_of_dead_numbers_is_not_probed_to_its_end) {
+  add_large_table();
+  rig_read();
+  replace_the_oldest();
+  rig_read();
+  device->next_number += 100000000;
+  replace_the_oldest();
+  read_and_count();
+  assert_value("host/objects-total", LARGE);
+  assert_in_range(kernel.gets, 0, 3 * LARGE);
+}
+
+TEST(a_small_table_is_one_dump) {
+  device = model_add_device("dev", 1);
+  model_add_ids(device, 500, CONNECTED(.module = "m"));
+  rig_read();
+  read_and_count();
+  assert_int_equal(kernel.dumps, 1);
+  assert_int_equal(kernel.gets, 0);
+}
+
+TEST(no_qp_is_asked_for_by_default) {
+  device = model_add_device("dev", 1);
+  model_add_id(device, CONNECTED(.qp_number = 17));
+  read_and_count();
+  assert_int_equal(kernel.qp_gets + kernel.qp_dumps, 0);
+}
+
+TEST(only_the_qps_of_connected_ids_are_asked_for) {
+  rig.settings.tally.report_qps = true;
+  device = model_add_device("dev", 1);
+  for (uint32_t number = 17; number < 100; number++)
+    model_add_qp(device,
+                 (struct model_qp){number, 1, QP_RTS, QP_TYPE_RC, NULL});
+  model_add_id(device, CONNECTED(.qp_number = 17));
+  model_add_id(device, ID(.state = CM_DISCONNECT, .qp_number = 18));
+  read_and_count();
+  assert_int_equal(kernel.qp_gets, 1);
+  assert_int_equal(kernel.qp_dumps, 0);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      RIG_TEST(a_first_read_is_one_dump),
+      RIG_TEST(later_reads_are_one_get_for_each_id),
+      RIG_TEST(a_steady_read_allocates_nothing),
+      RIG_TEST(a_new_wildcard_listener_costs_one_dump),
+      RIG_TEST(a_long_run_of_dead_numbers_is_not_probed_to_its_end),
+      RIG_TEST(a_small_table_is_one_dump),
+      RIG_TEST(no_qp_is_asked_for_by_default),
+      RIG_TEST(only_the_qps_of_connected_ids_are_asked_for),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

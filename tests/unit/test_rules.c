@@ -1,0 +1,202 @@
+/* What rules match, and how their files are followed. */
+#include "rig.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool matches(const char *keys, struct model_id id) {
+  char yaml[256];
+
+  rig_teardown(NULL);
+  rig_setup(NULL);
+  if (id.thread)
+    id.thread = start_process("fifteen-bytes-long");
+  model_add_id(model_add_device("mlx5_3", 1), id);
+  snprintf(yaml, sizeof yaml, "rules: [{service: hit, %s}]", keys);
+  rig_write_rules(yaml);
+  rig_read();
+  assert_value("host/errors-rules", 0);
+  return value_of("service-hit/objects-total") == 1;
+}
+
+TEST(names_match_as_globs) {
+  const struct model_id module = CONNECTED(.module = "nvme_rdma");
+  const struct model_id process = CONNECTED(.thread = 1);
+
+  assert_true(matches("module: nvme-rdma", module));
+  assert_true(matches("module: '[m-o]vme-*'", module));
+  assert_true(matches("module: a_b", CONNECTED(.module = "a-b")));
+  assert_false(matches("module: nvme", module));
+  assert_false(matches("module: '*'", process));
+  assert_true(matches("process: 'fif*'", process));
+  assert_true(matches("process: fifteen-bytes-long-and-more", process));
+  assert_false(matches("process: fifteen_bytes_l", process));
+  assert_false(matches("process: '*'", module));
+  assert_false(matches("process: '*'", CONNECTED()));
+  assert_true(matches("cgroup: '/*'", process));
+  assert_false(matches("cgroup: '/no/such/*'", process));
+  assert_false(matches("cgroup: '*'", module));
+  assert_true(matches("device: 'mlx5_[0-3]'", module));
+  assert_false(matches("device: mlx5", module));
+}
+
+TEST(ports_spaces_and_roles_match) {
+  const struct model_id id = CONNECTED(.space = MODEL_UDP, .local_port = 4430,
+                                       .remote = "192.0.2.2", .remote_port = 7);
+
+  assert_true(matches("port_space: UDP", id));
+  assert_false(matches("port_space: [tcp, ib, ipoib, sdp]", id));
+  assert_true(matches("local_port: 4420-4430, remote_port: [6, 7]", id));
+  assert_false(matches("local_port: 4420-4429, remote_port: 7", id));
+  assert_false(matches("local_port: 4430, remote_port: 8", id));
+  assert_false(matches("remote_port: 0-65535", ID(.state = CM_LISTEN)));
+  assert_true(matches("role: client", id));
+  assert_false(matches("role: server", id));
+}
+
+static bool peer_matches(const char *prefix, const char *remote) {
+  char keys[128];
+  snprintf(keys, sizeof keys, "remote_address: '%s'", prefix);
+  return matches(keys, CONNECTED(.remote = remote));
+}
+
+TEST(addresses_match_by_prefix) {
+  assert_true(peer_matches("10.20.0.0/14", "10.23.255.1"));
+  assert_false(peer_matches("10.20.0.0/14", "10.24.0.1"));
+  assert_true(peer_matches("10.20.0.1", "::ffff:10.20.0.1"));
+  assert_false(peer_matches("10.20.0.1", "10.20.0.2"));
+  assert_false(peer_matches("0.0.0.0/0", "2001:db8::1"));
+  assert_false(peer_matches("0.0.0.0/0", NULL));
+  assert_false(peer_matches("::/0", "10.20.0.1"));
+  assert_true(peer_matches("2001:db8::/32", "2001:db8:1::1"));
+  assert_true(peer_matches("fe80::/10", "ib:fe80::2:c903:1:2"));
+  assert_true(matches("local_address: 192.0.2.0/24", CONNECTED()));
+}
+
+TEST(every_builtin_service_has_its_owner) {
+  static const struct {
+    const char *module, *client, *server;
+  } owners[] = {
+      {"nvme_rdma", "nvmeof-host", NULL},
+      {"nvmet_rdma", "nvmeof-target", NULL},
+      {"ib_iser", "iser-initiator", NULL},
+      {"ib_isert", "iser-target", NULL},
+      {"isert_scst", "iser-target", NULL},
+      {"ib_srp", "srp-initiator", NULL},
+      {"ib_srpt", "srp-target", NULL},
+      {"rpcrdma", "nfs-client", "nfs-server"},
+      {"cifs", "smb-client", NULL},
+      {"ksmbd", "smb-server", NULL},
+      {"smbdirect", "smb-client", "smb-server"},
+      {"rtrs_client", "rtrs-client", NULL},
+      {"rtrs_server", "rtrs-server", NULL},
+      {"rds_rdma", "rds", NULL},
+      {"ib_sdp", "sdp", NULL},
+      {"9pnet_rdma", "9p", NULL},
+      {"ko2iblnd", "lustre", NULL},
+      {"beegfs", "beegfs", NULL},
+      {"drbd_transport_rdma", "drbd", NULL},
+  };
+  struct model_device *device = model_add_device("dev", 1);
+  char name[128];
+
+  for (size_t i = 0; i < LENGTH(owners); i++) {
+    model_remove_ids(device, 0, device->id_count);
+    model_add_id(device,
+                 CONNECTED(.module = owners[i].module, .local_port = 1));
+    model_add_id(device, ID(.state = CM_LISTEN, .module = owners[i].module));
+    rig_read();
+    snprintf(name, sizeof name, "service-%s/current_connections-connect",
+             owners[i].client);
+    assert_value(name, 1);
+    snprintf(name, sizeof name, "service-%s/current_connections-listen",
+             owners[i].server ? owners[i].server : owners[i].client);
+    assert_value(name, 1);
+  }
+}
+
+static void add_nvme_id(void) {
+  model_add_id(model_add_device("dev", 1), CONNECTED(.module = "nvme_rdma"));
+}
+
+TEST(builtin_rules_can_be_turned_off) {
+  rig.settings.builtin_rules = false;
+  add_nvme_id();
+  rig_read();
+  assert_value("service-other/objects-total", 1);
+}
+
+TEST(an_edit_is_seen_though_size_and_time_stay) {
+  const struct timespec fixed[2] = {{1, 0}, {1, 0}};
+  add_nvme_id();
+  rig_write_rules("rules: [{service: aaa}, {service: never}]");
+  utimensat(AT_FDCWD, rig.rules_path, fixed, 0);
+  rig_read();
+  assert_value("service-aaa/objects-total", 1);
+
+  rig_write_rules("rules: [{service: bbb}, {service: never}]");
+  utimensat(AT_FDCWD, rig.rules_path, fixed, 0);
+  rig_read();
+  assert_value("service-bbb/objects-total", 1);
+  assert_value("service-bbb/connections-opened", 0);
+}
+
+TEST(a_bad_edit_leaves_the_last_good_rules) {
+  add_nvme_id();
+  rig_write_rules("rules: [{service: broken, prcess: x}]");
+  rig_read();
+  assert_value("service-nvmeof-host/objects-total", 1);
+
+  rig_write_rules("rules: [{service: good}]");
+  rig_read();
+  rig_write_rules("rules: [{service: broken, prcess: x}]");
+  for (int i = 0; i < 3; i++)
+    rig_read();
+  assert_value("service-good/objects-total", 1);
+  assert_value("host/errors-rules", 4);
+  assert_int_equal(rig.error_lines, 2);
+  assert_contains(rig.last_line, ":1:27: unknown key \"prcess\"");
+}
+
+static void assert_unreadable(const char *cause) {
+  long long errors = value_of("host/errors-rules");
+  rig_read();
+  assert_value("host/errors-rules", errors + 1);
+  assert_value("service-good/objects-total", 1);
+  assert_contains(rig.last_line, rig.rules_path);
+  assert_contains(rig.last_line, cause);
+  remove(rig.rules_path);
+}
+
+TEST(what_is_no_rules_file_is_refused) {
+  add_nvme_id();
+  rig_write_rules("rules: [{service: good}]");
+  rig_read();
+
+  assert_int_equal(truncate(rig.rules_path, MAX_RULES_FILE_SIZE + 1), 0);
+  assert_unreadable(":1:1: cannot read the file: it is larger than 1 MiB");
+  assert_unreadable("No such file");
+  assert_int_equal(mkdir(rig.rules_path, 0700), 0);
+  assert_unreadable("Is a directory");
+  assert_int_equal(mkfifo(rig.rules_path, 0600), 0);
+  assert_unreadable("not a regular file");
+  assert_int_equal(symlink(rig.rules_path, rig.rules_path), 0);
+  assert_unreadable("symbolic links");
+  assert_int_equal(symlink("/dev/zero", rig.rules_path), 0);
+  assert_unreadable("not a regular file");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      RIG_TEST(names_match_as_globs),
+      RIG_TEST(ports_spaces_and_roles_match),
+      RIG_TEST(addresses_match_by_prefix),
+      RIG_TEST(every_builtin_service_has_its_owner),
+      RIG_TEST(builtin_rules_can_be_turned_off),
+      RIG_TEST(an_edit_is_seen_though_size_and_time_stay),
+      RIG_TEST(a_bad_edit_leaves_the_last_good_rules),
+      RIG_TEST(what_is_no_rules_file_is_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
