@@ -160,5 +160,6 @@ include contrib/fleet.am
 include tests/lab/lab.am
 include tests/bench/bench.am
 include tests/unit/unit.am
+include tests/fuzz/fuzz.am
 
 .PHONY: $(PHONY_TARGETS)
