@@ -12,6 +12,7 @@ from measure import BUILD, collectd, plain_dump, reader, run_once
 
 RDMA = ("rdma", "-j", "resource", "show", "cm_id")
 CMSTAT = (f"{BUILD}/rdma-cmstat", "--json")
+ROUNDS = 3
 holders = []
 
 
@@ -32,32 +33,19 @@ def add_wildcard_listener():
 def release_all():
     while holders:
         os.kill(holders.pop(), signal.SIGKILL)
-    while subprocess.check_output(RDMA).count(b"cm-idn"):
-        time.sleep(0.1)
+    while b"cm_id 0" not in subprocess.check_output(["rdma", "resource"]):
+        time.sleep(0.5)
 
 
 def steady(program, count, before_each=lambda: None):
     with program:
-        program.reads(3)
+        program.reads(2)
         return median(program.reads(count, before_each))
 
 
-def first(start, count):
-    costs = []
-    for _ in range(count):
-        with start() as program:
-            costs.append(program.read())
-    return median(costs)
-
-
-def plain(count):
-    with plain_dump() as program:
-        return median(program.reads(count))
-
-
-def command(words, count):
-    runs = [run_once(*words) for _ in range(count)]
-    return [median(part) for part in zip(*runs)]
+def first(program):
+    with program:
+        return program.read()
 
 
 def row(*cells):
@@ -75,12 +63,29 @@ def report(case, ours, alone, dump, rdma=None):
         ratio(dump, ours), ratio(rdma, ours))
 
 
-def compare(case, count, rdma=None, before_each=lambda: None):
-    ours = steady(collectd(), count, before_each)
-    alone = steady(reader(), count, before_each)
-    dump = plain(count)
-    report(case, ours, alone, dump, rdma)
-    return ours, dump
+def in_turns(rounds, *measures):
+    """Medians of peers that take turns, as the emulator's speed drifts."""
+    turns = [[measure() if measure else None for measure in measures]
+             for _ in range(rounds)]
+    return [None if None in costs else median(costs) for costs in zip(*turns)]
+
+
+def compare(case, with_rdma=False, before_each=lambda: None):
+    costs = in_turns(ROUNDS,
+                     lambda: steady(collectd(), 3, before_each),
+                     lambda: steady(reader(), 3, before_each),
+                     lambda: steady(plain_dump(), 3),
+                     (lambda: run_once(*RDMA)[0]) if with_rdma else None)
+    report(case, *costs)
+    return costs
+
+
+def compare_first(case, with_collectd=False):
+    costs = in_turns(ROUNDS,
+                     (lambda: first(collectd())) if with_collectd else None,
+                     lambda: first(reader()),
+                     lambda: first(plain_dump()))
+    report(case, *costs)
 
 
 def many_rules():
@@ -90,80 +95,93 @@ def many_rules():
     return 'RulesFile "/run/rules.yaml"'
 
 
-def sizes(notes):
-    """Grows one table, of which five IDs are replaced each second."""
+def hold_table(size):
+    """Five of its IDs are replaced each second."""
     hold_ids(50, "-r", 200000)
-    hold_ids(450)
-    _, dump = compare("500 IDs", 9, command(RDMA, 5)[0])
-    report("500, first read", None, first(reader, 5), dump)
+    for address in "192.0.2.2", "192.0.2.3":
+        hold_ids(size // 2 - 25, "-P", 1024, address=address)
+
+
+def note_cmstat(notes, size, rounds, with_rdma):
+    runs = [(*run_once(*CMSTAT), run_once(*RDMA)[0] if with_rdma else 0)
+            for _ in range(rounds)]
+    total, user, rdma = map(median, zip(*runs))
+    peer = f"; rdma takes {rdma / total:.1f} times that" if rdma else ""
+    notes.append(f"rdma-cmstat --json, {size:,} IDs: {total:.0f} ms, "
+                 f"{user:.0f} of them in user space{peer}")
+
+
+def small(_):
+    hold_table(500)
+    compare("500 IDs", with_rdma=True)
+    compare_first("500, first read")
+
+
+def churn(_):
+    hold_ids(3000, "-r", 2000)
+    hold_ids(7000)
+    compare("10,000, 500 replaced a second")
+    compare_first("the same, first read")
+
+
+def large(notes):
     with collectd() as program:
         program.reads(3)
-        small_peak = program.memory("VmHWM")
+        empty_peak = program.memory("VmHWM")
 
-    churner = hold_ids(3000, "-r", 2000, "-w")
-    hold_ids(6500)
-    rdma = command(RDMA, 5)[0]
-    medium, dump = compare("10,000 IDs", 9, rdma)
-    report("10,000, first read", first(collectd, 5), first(reader, 5), dump)
-    cmstat, cmstat_user = command(CMSTAT, 3)
-    notes.append(f"rdma-cmstat --json, 10,000 IDs: {cmstat:.0f} ms "
-                 f"({cmstat_user:.0f} in user space); rdma takes "
-                 f"{rdma / cmstat:.1f} times that")
-    compare("10,000, new wildcard listener", 5,
-            before_each=add_wildcard_listener)
-    os.kill(churner, signal.SIGUSR1)
-    _, dump = compare("10,000, 500 replaced a second", 9)
-    report("the same, first read", None, first(reader, 5), dump)
-    holders.remove(churner)
-    os.kill(churner, signal.SIGKILL)
+    hold_table(10000)
+    medium = compare("10,000 IDs", with_rdma=True)[0]
+    compare_first("10,000, first read", with_collectd=True)
+    note_cmstat(notes, 10000, 3, with_rdma=True)
+    compare("10,000, new wildcard listener", before_each=add_wildcard_listener)
 
-    hold_ids(46500)
-    hold_ids(46500, address="192.0.2.2")
-    dump = plain(3)
-    with collectd(4) as program:
-        firsts = [program.read()]
-        costs = program.reads(3)
-        early = program.memory("VmRSS")
-        costs += program.reads(6)
-        growth = (program.memory("VmHWM") - small_peak) / 99500
-        drift = (program.memory("VmRSS") - early) // 1024
-    with collectd(4, many_rules()) as program:
-        program.read()
-        with_rules = median(program.reads(7))
-    large = median(costs)
-    firsts += [first(collectd, 1) for _ in range(2)]
-    report("100,000 IDs", large, None, dump)
-    report("100,000, 1,000 rules", with_rules, None, dump)
-    report("100,000, first read", median(firsts), None, dump)
-    cmstat, cmstat_user = command(CMSTAT, 1)
+    release_all()
+    hold_table(100000)
+    runs = []
+    for options in "", many_rules(), "":
+        with collectd(3, options) as program:
+            first_read = program.read()
+            costs = program.reads(2)
+            early = program.memory("VmRSS")
+            costs += program.reads(5)
+            growth = (program.memory("VmHWM") - empty_peak) / 100000
+            drift = (program.memory("VmRSS") - early) // 1024
+        runs.append((first_read, costs, first(plain_dump())))
+
+    firsts, costs, dumps = zip(*runs)
+    usual = median(costs[0] + costs[2])
+    report("100,000 IDs", usual, None, median(dumps))
+    report("100,000, 1,000 rules", median(costs[1]), None, median(dumps))
+    report("100,000, first read", median(firsts), None, median(dumps))
+    note_cmstat(notes, 100000, 1, with_rdma=False)
     notes += [
-        f"rdma-cmstat --json, 100,000 IDs, one run: {cmstat:.0f} ms "
-        f"({cmstat_user:.0f} in user space)",
-        f"collectd from 10,000 to 100,000 IDs: {large / medium:.1f} times",
-        f"peak RSS from 500 to 100,000 IDs: {growth:.0f} bytes an ID; "
-        f"RSS over the last six reads: {drift:+} KiB"]
+        f"collectd from 10,000 to 100,000 IDs: {usual / medium:.1f} times",
+        f"peak RSS from none to 100,000 IDs: {growth:.0f} bytes an ID; "
+        f"RSS over the last five reads: {drift:+} KiB"]
 
 
-def queue_pairs(notes):
+def queue_pairs(_):
     hold("bench/holdpairs", "192.0.2.1", 7000, 500)
-    without, dump = compare("1,000 connected IDs", 9)
-    with_qps = steady(collectd(options="ReportQueuePairs true"), 9)
+    without, with_qps, dump = in_turns(
+        3, lambda: steady(collectd(), 3),
+        lambda: steady(collectd(options="ReportQueuePairs true"), 3),
+        lambda: steady(plain_dump(), 3))
+    report("1,000 connected IDs", without, None, dump)
     report("the same, ReportQueuePairs", with_qps, None, dump)
-    notes.append(f"ReportQueuePairs: {with_qps / without:.1f} times the CPU")
 
 
 def devices(_):
     subprocess.run(["bash", "-ec", """. "$SOURCE/tests/lab/fabric.sh"
         for i in {1..63}; do add_device "rxe$i" "198.51.100.$i/32"; done"""],
                    check=True)
-    hold_ids(50, "-r", 200000)
-    hold_ids(386)
+    hold_table(436)
     add_wildcard_listener()
-    compare("500 IDs, 64 devices", 9, command(RDMA, 5)[0])
+    compare("500 IDs, 64 devices", with_rdma=True)
 
 
 def main():
-    scenes = {scene.__name__: scene for scene in (queue_pairs, sizes, devices)}
+    scenes = {scene.__name__: scene
+              for scene in (small, queue_pairs, churn, large, devices)}
     notes = []
     print(f"Linux {os.uname().release}, emulated. Median CPU ms for a read.")
     row("", "collectd", "reader", "plain", "rdma", "reader/plain",
