@@ -62,13 +62,24 @@ static unsigned type_of(const struct nlattr *attribute) {
   return attribute->nla_type & (unsigned)NLA_TYPE_MASK;
 }
 
+/* Integers and addresses make up a row. Calling into libmnl for each of them
+ * took a twentieth of a large read. */
+static bool is_valid(const struct nlattr *attribute,
+                     enum mnl_attr_data_type type) {
+  if (type == MNL_TYPE_U8)
+    return payload_size(attribute) == sizeof(uint8_t);
+  if (type == MNL_TYPE_U32)
+    return payload_size(attribute) == sizeof(uint32_t);
+  return type == MNL_TYPE_BINARY || mnl_attr_validate(attribute, type) == 0;
+}
+
 static int index_fields(struct walk walk, struct fields *fields) {
   *fields = (struct fields){0};
   for (const struct nlattr *attribute; (attribute = step(&walk));) {
     unsigned type = type_of(attribute);
     if (type >= LENGTH(policies) || policies[type].field == FIELD_IGNORED)
       continue;
-    if (mnl_attr_validate(attribute, policies[type].type))
+    if (!is_valid(attribute, policies[type].type))
       return -EBADMSG;
     fields->at[policies[type].field] = attribute;
   }

@@ -3,7 +3,6 @@
 #include "socket.h"
 
 #include <errno.h>
-#include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -12,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-  REQUEST_SIZE = 40, /* a header and three attributes */
   /* An answer, or a dump's reply when memory is short, is a page at most, and
    * never more than this. */
   SMALL_REPLY = 8192,
@@ -27,12 +25,21 @@ enum {
   MAX_DUMP_REPLIES = 1 << 20,
 };
 
+struct wire_request {
+  struct nlmsghdr header;
+  struct {
+    struct nlattr header;
+    uint32_t value;
+  } attributes[MAX_REQUEST_ATTRIBUTES];
+};
+
 struct link {
   struct nldev_socket *socket;
   size_t largest_buffer; /* that this socket has received into */
   uint32_t sequence;     /* of the next request */
   atomic_bool cancelled;
-  alignas(struct nlmsghdr) char requests[MAX_DATAGRAMS * REQUEST_SIZE];
+  alignas(struct nlmsghdr) char requests[MAX_DATAGRAMS *
+                                         sizeof(struct wire_request)];
   alignas(struct nlmsghdr) char replies[MAX_DATAGRAMS * SMALL_REPLY];
 };
 
@@ -69,17 +76,24 @@ void link_free(struct link *link) {
 
 void link_cancel(struct link *link) { atomic_store(&link->cancelled, true); }
 
-static size_t put_request(char *buffer, const struct request *request,
+/* Written out, not built by libmnl's calls, since there is one for each ID. */
+static size_t put_request(void *buffer, const struct request *request,
                           uint16_t flags, uint32_t sequence) {
-  struct nlmsghdr *header = mnl_nlmsg_put_header(buffer);
-  header->nlmsg_type =
-      (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, request->command);
-  header->nlmsg_flags = NLM_F_REQUEST | flags;
-  header->nlmsg_seq = sequence;
-  for (size_t i = 0; i < request->attribute_count; i++)
-    mnl_attr_put_u32(header, request->attributes[i].type,
-                     request->attributes[i].value);
-  return header->nlmsg_len;
+  struct wire_request *wire = buffer;
+  size_t length =
+      sizeof wire->header + request->attribute_count * sizeof *wire->attributes;
+
+  wire->header = (struct nlmsghdr){
+      .nlmsg_len = (uint32_t)length,
+      .nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, request->command),
+      .nlmsg_flags = NLM_F_REQUEST | flags,
+      .nlmsg_seq = sequence};
+  for (size_t i = 0; i < request->attribute_count; i++) {
+    wire->attributes[i].header =
+        (struct nlattr){sizeof *wire->attributes, request->attributes[i].type};
+    wire->attributes[i].value = request->attributes[i].value;
+  }
+  return length;
 }
 
 static int begin(struct link *link, struct exchange *exchange,

@@ -7,13 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { MAX_REQUEST_ATTRIBUTES = 3 };
+
 struct request {
   uint16_t command;
   size_t attribute_count;
   struct {
     uint16_t type;
     uint32_t value;
-  } attributes[3];
+  } attributes[MAX_REQUEST_ATTRIBUTES];
 };
 
 /* The kernel answers with a message, or with `error`, a negative errno. Gives
