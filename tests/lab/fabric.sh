@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Soft-RoCE devices. Source this in the guest.
 
-modprobe -a dummy rdma_rxe rdma_ucm ib_uverbs crc32_generic
+[ -d /sys/module/rdma_ucm ] ||
+  modprobe -a dummy rdma_rxe rdma_ucm ib_uverbs crc32_generic
 
 # add_device NAME ADDRESS/PREFIX...: an RDMA device on a network link of its
 # own, the first free one of lab0, lab1 and so on.

@@ -6,7 +6,7 @@
  *   -n  the name for the thread that makes the IDs
  *   -t  make them in a second thread, which stays
  *   -T  make them in a second thread, which exits
- *   -d  fork afterwards, and let the parent exit
+ *   -d  on SIGUSR1, fork and let the parent exit, as a daemon does
  *
  * STATE is idle, bound, listen, addr or route; request, which asks ADDRESS for
  * a connection and keeps the ID whatever the answer; or connect or disconnect,
@@ -171,10 +171,10 @@ static void *make_scene(void *argument) {
 
 int main(int argc, char **argv) {
   struct scene scene = parse_scene(argc, argv);
-  sigset_t close_listener;
-  sigemptyset(&close_listener);
-  sigaddset(&close_listener, SIGUSR1);
-  TRY(sigprocmask(SIG_BLOCK, &close_listener, NULL));
+  sigset_t go_on;
+  sigemptyset(&go_on);
+  sigaddset(&go_on, SIGUSR1);
+  TRY(sigprocmask(SIG_BLOCK, &go_on, NULL));
 
   if (scene.maker == MAIN_THREAD) {
     make_scene(&scene);
@@ -183,10 +183,12 @@ int main(int argc, char **argv) {
     TRY(pthread_create(&thread, NULL, make_scene, &scene));
     TRY(pthread_join(thread, NULL));
   }
+
+  while (sigwaitinfo(&go_on, NULL) != SIGUSR1)
+    continue;
   if (scene.orphan && fork())
     _exit(0);
-
-  if (scene.listener && sigwaitinfo(&close_listener, NULL) == SIGUSR1)
+  if (scene.listener)
     TRY(rdma_destroy_id(scene.listener));
   hold();
 }

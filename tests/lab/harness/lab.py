@@ -1,0 +1,148 @@
+"""Setting scenes in the guest: devices, and processes that hold IDs."""
+import contextlib
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .collectd import Collectd
+from .iproute2 import kernel_totals
+from .wait import PATIENCE, wait_until
+
+ADDRESS = "192.0.2.1"
+ADDRESS6 = "2001:db8::1"
+DEVICES = Path("/sys/class/infiniband")
+# The build's programs, where any user can reach them.
+PROGRAMS = Path("/run/programs")
+AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+
+
+def run(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True,
+                          timeout=PATIENCE, errors="replace").stdout
+
+
+def shell(script):
+    """Runs bash with fabric.sh and consumers.sh."""
+    lab = shlex.quote(str(Path(__file__).parents[1]))
+    functions = f". {lab}/fabric.sh; . {lab}/consumers.sh"
+    # A file, since daemons that the script starts would hold a pipe open.
+    with tempfile.TemporaryFile("w+") as output:
+        status = subprocess.call(
+            ["bash", "-c", f"{functions}; {script}"],
+            stdout=output, stderr=output, timeout=3 * PATIENCE)
+        output.seek(0)
+        assert status == 0, f"{script}: {output.read()}"
+
+
+def prepare_guest():
+    if "LAB_KERNEL" not in os.environ:
+        raise RuntimeError("scenes change the kernel: use `tests/run lab`")
+    PROGRAMS.mkdir()
+    for pattern in ("rdma_cm.so", "tests/lab/hold*"):
+        for program in Path(os.environ["BUILD"]).glob(pattern):
+            shutil.copy(program, PROGRAMS)
+    os.environ["PATH"] += f":{PROGRAMS}"
+    Path("/etc/collectd/rdma_cm.yaml").unlink(missing_ok=True)
+
+
+def has_exited(pid):
+    try:
+        stat = Path(f"/proc/{pid}/stat").read_bytes()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return stat.rpartition(b") ")[2].startswith(b"Z")
+
+
+class Lab(contextlib.ExitStack):
+    """One test's scene. Closing it undoes all that was made through it."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = self._new_folder()
+        self._holders = set()
+        self._devices = []
+        self.callback(self._clear)
+
+    def _new_folder(self):
+        folder = Path(tempfile.mkdtemp(dir="/run"))
+        folder.chmod(0o777)
+        return folder
+
+    def _clear(self):
+        # Removing a device blocks until every process has closed it.
+        self.kill(*self._holders)
+        for name in list(self._devices):
+            self.remove_device(name)
+        if (DEVICES / "rxe0").exists():
+            wait_until(lambda: kernel_totals()["cm_id"] == 0, "an empty table")
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.write_text(text)
+        return path
+
+    def collectd(self, *blocks, **options):
+        daemon = Collectd(self._new_folder(), PROGRAMS, *blocks, **options)
+        self.callback(daemon.finish)
+        return daemon
+
+    def add_device(self, name, address):
+        shell(f"add_device {name} {address}/24")
+        self._devices.append(name)
+
+    def rename_device(self, old, new):
+        run("rdma", "dev", "set", old, "name", new)
+        self._devices[self._devices.index(old)] = new
+
+    def remove_device(self, name):
+        """By its network link, so that its address is free again."""
+        self._devices.remove(name)
+        folder = DEVICES / name.replace("/", "!")
+        link = (folder / "ports/1/gid_attrs/ndevs/0").read_text().strip()
+        run("ip", "link", "delete", link)
+        wait_until(lambda: not folder.exists(), f"{name} to go")
+
+    def add_address(self, address):
+        """One more for rxe0."""
+        run("ip", "address", "add", f"{address}/24", "dev", "lab0")
+        self.callback(run, "ip", "address", "del", f"{address}/24", "dev",
+                      "lab0")
+
+    def start(self, *command, **options):
+        process = subprocess.Popen(command, **options)
+        self.adopt(process.pid)
+        return process
+
+    def adopt(self, pid):
+        self._holders.add(pid)
+        return pid
+
+    def hold_ids(self, name, count, options="", address=ADDRESS, wrapper=()):
+        """Runs holdids as a process called `name`, and gives its pid."""
+        return self.adopt(int(run(*wrapper, "holdids", "-c", name,
+                                  *options.split(), address, str(count))))
+
+    def hold_state(self, state, port, options="", address=ADDRESS):
+        """Runs holdstate, and gives its pid."""
+        process = self.start("holdstate", *options.split(), state, address,
+                             str(port), stdout=subprocess.PIPE)
+        with process.stdout:
+            assert process.stdout.readline().startswith(b"ready")
+        return process.pid
+
+    def move_to_cgroup(self, pid, path, hierarchy="/sys/fs/cgroup"):
+        cgroup = Path(hierarchy, path)
+        cgroup.mkdir(parents=True, exist_ok=True)
+        (cgroup / "cgroup.procs").write_text(str(pid))
+
+    def kill(self, *pids):
+        """Returns once they have exited, and so their IDs are gone."""
+        for pid in pids:
+            self._holders.remove(pid)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: all(map(has_exited, pids)), "processes to exit")

@@ -1,0 +1,86 @@
+"""Watching, slowing and stopping collectd's netlink calls, by strace."""
+import collections
+import itertools
+import re
+import struct
+
+from .wait import wait_until
+
+# From <rdma/rdma_netlink.h> and <linux/netlink.h>.
+NLDEV = 5 << 10
+RES_QP_GET = NLDEV + 10
+RES_CM_ID_GET = NLDEV + 11
+ATTR_DEV_INDEX = 1
+ATTR_RES_LQPN = 21
+NLM_F_DUMP = 0x300
+
+RECEIVE = "recvmmsg"
+REQUEST = re.compile(
+    r'nlmsg_type=(\w+), nlmsg_flags=(\w+),[^}]*}(?:, "([^"]*)")?')
+
+Request = collections.namedtuple("Request", "type is_dump attributes")
+
+
+def is_dump(flags):
+    return int(flags, 0) & NLM_F_DUMP == NLM_F_DUMP
+
+
+class Trace:
+    """`on_receive` is what strace's -e inject does to collectd's receives."""
+
+    def __init__(self, path, on_receive=None):
+        self.path = path
+        path.write_text("")
+        self.wrapper = ["strace", "-f", "-o", path, "-X", "raw", "-xx", "-s",
+                        "128", "-e", f"trace=execve,sendto,{RECEIVE}"]
+        if on_receive:
+            self.wrapper += ["-e", f"inject={RECEIVE}:{on_receive}"]
+        else:
+            self.wrapper += ["--seccomp-bpf"]
+
+    def calls(self, name):
+        return [line for line in self.path.read_text().splitlines()
+                if f" {name}(" in line]
+
+    def requests(self):
+        """All that were sent. Their attributes are 32-bit numbers."""
+        found = []
+        for kind, flags, payload in REQUEST.findall(
+                "\n".join(self.calls("sendto"))):
+            data = bytes.fromhex(payload.replace("\\x", ""))
+            found.append(Request(int(kind, 0), is_dump(flags),
+                                 dict(struct.iter_unpack("xxHI", data))))
+        return found
+
+    def receives(self):
+        """For each receive in turn, its request's (type, is_dump)."""
+        found = []
+        for line in self.path.read_text().splitlines():
+            if " sendto(" in line:
+                kind, flags, _ = REQUEST.search(line).groups()
+            elif f" {RECEIVE}(" in line:
+                found.append((int(kind, 0), is_dump(flags)))
+        return found
+
+
+def stopped_in_mid_read(lab, fraction, of_dump=True):
+    """Gives a collectd that is stopped just after a reply that brings IDs.
+
+    A rehearsal lists those of its first dump, or of its first gets, and
+    `fraction` says how far through them to stop.
+    """
+    rehearsal = Trace(lab.folder / "rehearsal")
+    daemon = lab.collectd(wrapper=rehearsal.wrapper)
+    daemon.next_read()
+    daemon.stop()
+    runs = itertools.groupby(enumerate(rehearsal.receives(), 1),
+                             key=lambda numbered: numbered[1])
+    numbers = next([number for number, _ in run] for kind, run in runs
+                   if kind == (RES_CM_ID_GET, of_dump))
+
+    number = numbers[int(fraction * len(numbers))]
+    trace = Trace(lab.folder / "trace", f"signal=STOP:when={number}")
+    daemon = lab.collectd(wrapper=trace.wrapper)
+    wait_until(lambda: "stopped by SIGSTOP" in trace.path.read_text(),
+               "collectd to be stopped")
+    return daemon

@@ -1,0 +1,21 @@
+"""Waiting for conditions."""
+import time
+
+# Reached only by a test that fails, so it can suit the slowest machine.
+PATIENCE = 120
+
+
+def attempts():
+    """Yields now and then until patience runs out."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(0.03)
+
+
+def wait_until(condition, what):
+    """Gives the condition's first true result."""
+    for _ in attempts():
+        if result := condition():
+            return result
+    raise TimeoutError(f"waited in vain for {what}")

@@ -1,0 +1,149 @@
+"""rdma-cmstat's tables, JSON and filters, all on one scene."""
+import types
+
+import pytest
+
+from harness.cmstat import cmstat, cmstat_ids, cmstat_table
+from harness.iproute2 import kernel_ids, rdma
+from harness.lab import ADDRESS6, Lab, run, shell
+
+RULES = """\
+rules:
+  - {service: pair-server, process: pair, role: server}
+  - {service: verbs, process: holdqps}
+"""
+
+
+@pytest.fixture(scope="module")
+def scene(rxe0):
+    with Lab() as lab:
+        lab.add_device("rxe1", "198.51.100.1")
+        shell("start_nvmeof")
+        lab.callback(shell, "stop_nvmeof")
+        pair = lab.hold_state("connect", 7174, "-n pair")
+        wildcard = lab.hold_state("listen", 7000, "-n wildcard", "0.0.0.0")
+        lab.hold_ids("datagram", 4, "-p udp -P 8000", "198.51.100.1")
+        lab.move_to_cgroup(lab.hold_ids("six", 1, address=ADDRESS6), "job_6")
+        lab.adopt(int(run("holdqps", "rxe1", "2")))
+        yield types.SimpleNamespace(pair=pair, wildcard=wildcard,
+                                    rules=lab.write("rules.yaml", RULES))
+
+
+@pytest.mark.both_kernels
+def test_json_agrees_with_iproute2(scene):
+    def ours(row):
+        return (row["device"], row["id"], row["port"], row["state"].upper(),
+                row["port_space"].upper(), row["module"] or row["process"],
+                row["pid"], row["qpn"], row["qp_type"],
+                f"{row['local_address']}:{row['local_port']}",
+                row["remote_port"] or 0)
+
+    def theirs(row):
+        return (row["ifname"], row["cm-idn"], row.get("port"), row["state"],
+                row["ps"], row["comm"], row.get("pid"), row.get("lqpn"),
+                row.get("qp-type"), row["src-addr"],
+                int(row.get("dst-addr", "0").rpartition(":")[2]))
+
+    rows = sorted(map(ours, cmstat_ids()))
+    assert rows == sorted(map(theirs, kernel_ids()))
+    assert len(rows) == 17
+
+
+def test_json_has_every_key_and_null_for_what_is_absent(scene):
+    [row] = cmstat_ids("--process", "wildcard", "--device", "rxe0")
+    assert isinstance(row.pop("id"), int)
+    assert row == {
+        "device": "rxe0", "port": None, "state": "listen", "port_space": "tcp",
+        "role": "server", "service": "other", "module": None,
+        "pid": scene.wildcard, "process": "wildcard",
+        "local_address": "0.0.0.0", "local_port": 7000, "remote_address": None,
+        "remote_port": None, "qpn": None, "qp_type": None, "transport": "RoCE",
+        "netdev": None}
+
+
+def test_the_table_reads_like_ss_and_is_stable(scene):
+    text = cmstat("--local-address", "0.0.0.0/0").stdout
+    heading, *rows = [line.split() for line in text.splitlines()]
+
+    assert heading == "LINK STATE LOCAL REMOTE OWNER SERVICE".split()
+    assert ("rxe0/1 listen 192.0.2.1:4420 - [nvmet_rdma] nvmeof-target".split()
+            in rows)
+    assert ["rxe1/any", "listen", "0.0.0.0:7000", "-",
+            f"wildcard({scene.wildcard})", "other"] in rows
+    assert [row[0] for row in rows] == sorted(row[0] for row in rows)
+    assert max(map(len, text.splitlines())) <= 100
+    assert cmstat("--local-address", "0.0.0.0/0").stdout == text
+
+
+def test_output_picks_and_adds_columns(scene):
+    assert cmstat_table("--process", "six", "--noheadings", "--output",
+                        "local_address,transport,netdev,cgroup") == [
+        [ADDRESS6, "RoCE", "lab0", "/job_6"]]
+    assert cmstat_table("-o", "+role")[0][-2:] == ["SERVICE", "ROLE"]
+    assert cmstat_ids("--process", "six", "-o", "port") == [{"port": 1}]
+
+
+@pytest.mark.parametrize("filters, owners", [
+    ("--service nvmeof-host", {"nvme_rdma": 3}),
+    ("--state listen", {"nvmet_rdma": 1, "pair": 1, "wildcard": 2}),
+    ("--port any", {"wildcard": 2}),
+    ("--port 1 --device rxe[1-9]", {"datagram": 4}),
+    ("--module nvmet-*", {"nvmet_rdma": 4}),
+    ("--process six --process p*", {"six": 1, "pair": 3}),
+    ("--cgroup /job_*", {"six": 1}),
+    ("--port-space UDP,ib", {"datagram": 4}),
+    ("--role server --state connect", {"nvmet_rdma": 3, "pair": 1}),
+    ("--local-port 8001-8002", {"datagram": 2}),
+    ("--remote-port 7174", {"pair": 1}),
+    ("--local-address 2001:db8::/32", {"six": 1}),
+    ("--remote-address 192.0.2.0/24 --role client",
+     {"nvme_rdma": 3, "pair": 1}),
+    ("--service rds", {}),
+])
+def test_filter(scene, filters, owners):
+    found = [row["module"] or row["process"]
+             for row in cmstat_ids(*filters.split())]
+    assert {owner: found.count(owner) for owner in found} == owners
+
+
+def test_filter_by_pid_and_id(scene):
+    rows = cmstat_ids("--pid", scene.pair)
+    assert [row["process"] for row in rows] == ["pair"] * 3
+    assert cmstat_ids("--device", "rxe0", "--id", rows[1]["id"]) == [rows[1]]
+
+
+def test_summary(scene):
+    assert cmstat_table("--summary", "--module", "*") == [
+        ["SERVICE", "STATE", "COUNT"],
+        ["nvmeof-host", "connect", "3"],
+        ["nvmeof-target", "connect", "3"],
+        ["nvmeof-target", "listen", "1"]]
+
+
+def test_explain_names_the_rule(scene):
+    rules = {row["service"]: row["rule"]
+             for row in cmstat_ids("--explain", "--rules", scene.rules)}
+    assert rules["pair-server"] == f"{scene.rules}:2"
+    assert "builtin-rules.yaml:" in rules["nvmeof-host"]
+    assert rules["other"] is None
+
+
+@pytest.mark.both_kernels
+def test_qp_joins_and_lists_those_without_an_id(scene):
+    rows = cmstat_ids("--qp", "--rules", scene.rules)
+
+    assert {(row["device"], row["qpn"]): row["qp_state"].upper()
+            for row in rows if row["qpn"] is not None} == {
+        (qp["ifname"], qp["lqpn"]): qp["state"]
+        for qp in rdma("resource", "show", "qp") if "lqpn" in qp}
+    bare = [row for row in rows if row["id"] is None]
+    assert len(rows) - len(bare) == 17
+    assert {row["state"] for row in bare} == {None}
+    assert sorted((row["module"] or row["process"], row["service"])
+                  for row in bare) == (
+        [("holdqps", "verbs")] * 2 + [("ib_core", "other")] * 2)
+
+
+def test_a_failed_write_is_a_failure(scene):
+    with open("/dev/full", "w") as full:
+        assert "write" in cmstat(stdout=full, status=1).stderr
