@@ -123,6 +123,33 @@ static void keep_only_this_pass(struct roster *roster) {
         roster->entries.items[i].last_seen != roster->pass;
 }
 
+/* The distance from the frontier to the nearest number not yet viewed. */
+static uint32_t viewed_reach(const struct survey *survey) {
+  uint32_t reach = UINT32_MAX;
+  for (size_t i = 0; i < survey->unviewed.count; i++) {
+    uint32_t distance = survey->unviewed.items[i].first - survey->frontier;
+    reach = distance < reach ? distance : reach;
+  }
+  return reach;
+}
+
+/* The proof of by_number.c, which spares a second dump when the last page does
+ * not show that it is the last. */
+static bool has_seen_as_many_as_counted(const struct survey *survey) {
+  const struct roster *roster = survey->roster;
+  uint32_t reach = viewed_reach(survey);
+  size_t seen = roster_survivors(roster);
+
+  for (size_t i = 0; i < roster->entries.count; i++) {
+    const struct entry *entry = &roster->entries.items[i];
+    if (entry->last_seen == EARLIER_READ)
+      return false;
+    seen += entry->is_new && entry->first_seen == roster->pass &&
+            entry->id.number - survey->frontier < reach;
+  }
+  return seen >= survey->table_size;
+}
+
 static int dump_and_mend(struct survey *survey, unsigned stagger) {
   struct roster *roster = survey->roster;
 
@@ -141,7 +168,10 @@ static int dump_and_mend(struct survey *survey, unsigned stagger) {
       status = confirm_unseen(survey);
   }
   roster_settle(roster);
-  return status == 0 && survey->unviewed.count ? UNPROVEN : status;
+  if (status || survey->unviewed.count == 0)
+    return status;
+  return survey->anchored && has_seen_as_many_as_counted(survey) ? PROVEN
+                                                                 : UNPROVEN;
 }
 
 static int mark_where_new_ids_may_be(struct survey *survey) {

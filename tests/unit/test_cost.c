@@ -88,6 +88,20 @@ TEST(a_small_table_is_one_dump) {
   assert_int_equal(kernel.gets, 0);
 }
 
+TEST(no_size_of_last_page_costs_a_second_dump_under_churn) {
+  device = model_add_device("dev", 1);
+  model_add_ids(device, 300, CONNECTED(.module = "m"));
+  for (int i = 0; i < 3; i++) {
+    rig_read();
+    replace_the_oldest();
+  }
+  for (int i = 0; i < 110; i++) {
+    model_add_id(device, CONNECTED(.module = "m"));
+    read_and_count();
+    assert_int_equal(kernel.dumps, 1);
+  }
+}
+
 TEST(no_qp_is_asked_for_by_default) {
   device = model_add_device("dev", 1);
   model_add_id(device, CONNECTED(.qp_number = 17));
@@ -116,6 +130,7 @@ int main(void) {
       RIG_TEST(a_new_wildcard_listener_costs_one_dump),
       RIG_TEST(a_long_run_of_dead_numbers_is_not_probed_to_its_end),
       RIG_TEST(a_small_table_is_one_dump),
+      RIG_TEST(no_size_of_last_page_costs_a_second_dump_under_churn),
       RIG_TEST(no_qp_is_asked_for_by_default),
       RIG_TEST(only_the_qps_of_connected_ids_are_asked_for),
   };
