@@ -1,5 +1,7 @@
 #include "document.h"
 
+#include "rdma_cm/array.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 
@@ -14,10 +16,7 @@ static const struct token_limit {
     {YAML_ALIAS_TOKEN, 50000, "aliases"},
     {YAML_TAG_DIRECTIVE_TOKEN, 16, "%TAG directives"},
 };
-enum {
-  LIMIT_COUNT = sizeof token_limits / sizeof *token_limits,
-  MAX_TOKENS = 500000
-};
+enum { MAX_TOKENS = 500000 };
 
 int fail_at(const struct source *source, yaml_mark_t mark, const char *format,
             ...) {
@@ -72,6 +71,8 @@ static int fail_as_parser(const struct source *source,
                    parser->problem);
   if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
     return fail_at(source, mark, "found a tab; YAML is indented with spaces");
+  if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '`')
+    return fail_at(source, mark, "found a backquote; remove any ``` lines");
   if (!parser->context)
     return fail_at(source, mark, "%s", parser->problem);
   /* The composer's messages begin in the context. */
@@ -102,8 +103,25 @@ static int depth_change(yaml_token_type_t type) {
   }
 }
 
-static int check_limits(const struct source *source, yaml_parser_t *parser) {
-  size_t counts[LIMIT_COUNT] = {0};
+/* Text pasted from a page or a word processor would load, and never match. */
+static const char *lookalike_in(const yaml_token_t *token) {
+  static const char *const lookalikes[][2] = {
+      {"\u00a0", "a no-break space (U+00A0)"},
+      {"\u200b", "a zero-width space (U+200B)"},
+      {"\u2018", "a curly quote (U+2018)"},
+      {"\u201c", "a curly quote (U+201C)"},
+  };
+  if (token->type != YAML_SCALAR_TOKEN ||
+      token->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+    return NULL;
+  for (size_t i = 0; i < LENGTH(lookalikes); i++)
+    if (strstr((const char *)token->data.scalar.value, lookalikes[i][0]))
+      return lookalikes[i][1];
+  return NULL;
+}
+
+static int check_tokens(const struct source *source, yaml_parser_t *parser) {
+  size_t counts[LENGTH(token_limits)] = {0};
   int depth = 0;
 
   for (size_t tokens = 0;; tokens++) {
@@ -112,8 +130,14 @@ static int check_limits(const struct source *source, yaml_parser_t *parser) {
       return fail_as_parser(source, parser);
     yaml_token_type_t type = token.type;
     yaml_mark_t mark = token.start_mark;
+    const char *lookalike = lookalike_in(&token);
     yaml_token_delete(&token);
 
+    if (lookalike)
+      return fail_at(source, mark,
+                     "this text holds %s; retype it, or put it in straight "
+                     "quotes if that is meant",
+                     lookalike);
     if (type == YAML_STREAM_END_TOKEN)
       return 0;
     if (tokens > MAX_TOKENS)
@@ -123,7 +147,7 @@ static int check_limits(const struct source *source, yaml_parser_t *parser) {
       return fail_at(source, mark, "found a bracket that closes nothing");
     if (depth > MAX_DEPTH)
       return fail_at(source, mark, "nested more than %d deep", MAX_DEPTH);
-    for (size_t i = 0; i < LIMIT_COUNT; i++)
+    for (size_t i = 0; i < LENGTH(token_limits); i++)
       if (type == token_limits[i].type && ++counts[i] > token_limits[i].most)
         return fail_at(source, mark, "more than %zu %s", token_limits[i].most,
                        token_limits[i].name);
@@ -158,7 +182,7 @@ int document_load(const struct source *source, yaml_document_t *document) {
 
   if (start_parser(source, &parser))
     return -1;
-  int status = check_limits(source, &parser);
+  int status = check_tokens(source, &parser);
   yaml_parser_delete(&parser);
   if (status || start_parser(source, &parser))
     return -1;

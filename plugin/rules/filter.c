@@ -36,12 +36,19 @@ static int parse_word(struct term *term, const char *value,
                       const char *const *words, size_t count,
                       struct error *error) {
   int found = vocabulary_find(value, words, count);
-  if (found < 0)
-    return error_set(error, "unknown %s \"%.64s\"; did you mean \"%s\"?",
-                     rule_key_names[term->key], value,
-                     text_nearest(value, words, count));
-  term->low = term->high = (unsigned)found;
-  return 0;
+  if (found >= 0) {
+    term->low = term->high = (unsigned)found;
+    return 0;
+  }
+
+  char choices[64] = "";
+  for (size_t i = 0, used = 0; i < count; i++, used = strlen(choices))
+    snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "",
+             words[i]);
+  return error_set(error,
+                   "unknown %s \"%.64s\"; did you mean \"%s\"? (one of: %s)",
+                   rule_key_names[term->key], value,
+                   text_nearest(value, words, count), choices);
 }
 
 /* Reads decimal digits and the blanks around them, and moves past. */
