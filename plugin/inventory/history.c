@@ -26,6 +26,8 @@ static void update_stuck(struct tracked_id *tracked, struct qp_status qp,
     tracked->qp_down_since = seen->now;
   tracked->qp_down = qp_down;
   tracked->qp_state = qp.state;
+  if (qp.type != QP_TYPE_UNKNOWN)
+    tracked->id.qp_type = qp.type;
 
   nanoseconds since = qp_down ? tracked->qp_down_since : tracked->state_since;
   tracked->stuck = (qp_down || !may_last(&tracked->id)) &&
