@@ -84,9 +84,7 @@ static int on_shutdown(void) {
   return 0;
 }
 
-__attribute__((visibility("default"))) void module_register(void);
-
-void module_register(void) {
+__attribute__((visibility("default"))) void module_register(void) {
   settings = settings_default();
   plugin_register_complex_config(PLUGIN_NAME, on_config);
   plugin_register_read(PLUGIN_NAME, on_read);

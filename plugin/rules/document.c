@@ -59,10 +59,36 @@ static yaml_mark_t mark_of_offset(const struct source *source,
   return mark;
 }
 
+/* Text pasted from a page or a word processor would load, and never match. */
+static int check_lookalikes(const struct source *source,
+                            const yaml_token_t *token) {
+  static const char *const lookalikes[][2] = {
+      {"\u00a0", "a no-break space (U+00A0)"},
+      {"\u200b", "a zero-width space (U+200B)"},
+      {"\u2018", "a curly quote (U+2018)"},
+      {"\u201c", "a curly quote (U+201C)"},
+  };
+  if (token->type != YAML_SCALAR_TOKEN ||
+      token->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+    return 0;
+  for (size_t i = 0; i < LENGTH(lookalikes); i++)
+    if (strstr((const char *)token->data.scalar.value, lookalikes[i][0]))
+      return fail_at(source, token->start_mark,
+                     "this text holds %s; retype it, or put it in straight "
+                     "quotes if that is meant",
+                     lookalikes[i][1]);
+  return 0;
+}
+
 static int fail_as_parser(const struct source *source,
                           const yaml_parser_t *parser) {
   yaml_mark_t mark = parser->problem_mark;
 
+  /* The cause may be a token that the scanner has not handed out yet. */
+  for (const yaml_token_t *token = parser->tokens.head;
+       token < parser->tokens.tail; token++)
+    if (check_lookalikes(source, token))
+      return -1;
   if (!parser->problem)
     return fail_at(source, mark, "out of memory");
   if (parser->error == YAML_READER_ERROR)
@@ -103,23 +129,6 @@ static int depth_change(yaml_token_type_t type) {
   }
 }
 
-/* Text pasted from a page or a word processor would load, and never match. */
-static const char *lookalike_in(const yaml_token_t *token) {
-  static const char *const lookalikes[][2] = {
-      {"\u00a0", "a no-break space (U+00A0)"},
-      {"\u200b", "a zero-width space (U+200B)"},
-      {"\u2018", "a curly quote (U+2018)"},
-      {"\u201c", "a curly quote (U+201C)"},
-  };
-  if (token->type != YAML_SCALAR_TOKEN ||
-      token->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
-    return NULL;
-  for (size_t i = 0; i < LENGTH(lookalikes); i++)
-    if (strstr((const char *)token->data.scalar.value, lookalikes[i][0]))
-      return lookalikes[i][1];
-  return NULL;
-}
-
 static int check_tokens(const struct source *source, yaml_parser_t *parser) {
   size_t counts[LENGTH(token_limits)] = {0};
   int depth = 0;
@@ -130,16 +139,11 @@ static int check_tokens(const struct source *source, yaml_parser_t *parser) {
       return fail_as_parser(source, parser);
     yaml_token_type_t type = token.type;
     yaml_mark_t mark = token.start_mark;
-    const char *lookalike = lookalike_in(&token);
+    int status = check_lookalikes(source, &token);
     yaml_token_delete(&token);
 
-    if (lookalike)
-      return fail_at(source, mark,
-                     "this text holds %s; retype it, or put it in straight "
-                     "quotes if that is meant",
-                     lookalike);
-    if (type == YAML_STREAM_END_TOKEN)
-      return 0;
+    if (status || type == YAML_STREAM_END_TOKEN)
+      return status;
     if (tokens > MAX_TOKENS)
       return fail_at(source, mark, "more than %d YAML tokens", MAX_TOKENS);
     depth += depth_change(type);
