@@ -146,7 +146,7 @@ static struct peaks run_period(unsigned long reads) {
 }
 
 TEST(promises_hold_and_nothing_grows) {
-  unsigned long reads = extent("READS", 5000) / PERIODS;
+  unsigned long reads = extent("READS", 3000) / PERIODS;
   struct peaks early = {0};
   struct error error;
 

@@ -1,0 +1,91 @@
+/* The narrow races of a read by number, which chance seldom finds. */
+#include "rig.h"
+
+enum { LARGE = 12000 };
+
+static struct model_device *device;
+
+static void add(const char *module) {
+  model_add_id(device, CONNECTED(.module = module));
+}
+
+static void read_without_a_dump(void) {
+  kernel.gets = kernel.dumps = 0;
+  rig_read_after(10);
+  assert_int_equal(kernel.dumps, 0);
+}
+
+static void read_until_there_is_a_frontier(void) {
+  device = model_add_device("dev", 1);
+  model_add_ids(device, LARGE, CONNECTED(.module = "old"));
+  for (int i = 0; i < 3; i++) {
+    rig_read();
+    add("old");
+  }
+  rig_read();
+}
+
+TEST(a_lone_id_beyond_dead_numbers_is_found) {
+  read_until_there_is_a_frontier();
+  device->next_number += 1000;
+  add("lone");
+  read_without_a_dump();
+  assert_value("module-lone/objects-total", 1);
+}
+
+static void bear_one_behind_the_scan_and_one_ahead(void) {
+  if (kernel.gets == 10) {
+    add("behind");
+    device->next_number += 20;
+    add("ahead");
+  }
+}
+
+static void bear_one_after_the_count(void) {
+  if (kernel.gets == 1)
+    add("later");
+}
+
+TEST(an_id_born_behind_the_scan_is_found_by_the_next_read) {
+  read_until_there_is_a_frontier();
+  kernel.meanwhile = bear_one_behind_the_scan_and_one_ahead;
+  read_without_a_dump();
+  assert_value("module-ahead/objects-total", 1);
+  assert_value("module-behind/objects-total", ABSENT);
+
+  kernel.meanwhile = bear_one_after_the_count;
+  read_without_a_dump();
+  assert_value("module-behind/objects-total", 1);
+}
+
+/* With IDs going and coming all through the read, no count can match. */
+static void replace_in_the_middle(void) {
+  if (kernel.ticks % 500 == 0) {
+    model_remove_ids(device, LARGE / 2, 1);
+    add("churn");
+  }
+}
+
+TEST(after_a_wrap_an_id_below_the_highest_is_found) {
+  device = model_add_device("dev", 1);
+  model_add_ids(device, LARGE, CONNECTED(.module = "old"));
+  device->next_number = 50000;
+  add("last_lap");
+  rig_read();
+
+  device->next_number = 40000;
+  add("this_lap");
+  device->next_number = 50001;
+  kernel.meanwhile = replace_in_the_middle;
+  rig_read();
+  assert_value("module-this_lap/objects-total", 1);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      RIG_TEST(a_lone_id_beyond_dead_numbers_is_found),
+      RIG_TEST(an_id_born_behind_the_scan_is_found_by_the_next_read),
+      RIG_TEST(after_a_wrap_an_id_below_the_highest_is_found),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
