@@ -11,7 +11,7 @@
 #include <sanitizer/asan_interface.h>
 #include <string.h>
 
-enum { WITH_QPS = 1, WITH_PEERS = 2, AS_COMMAND = 4, WITH_PORTS = 0xf8 };
+enum { WITH_QPS = 1, WITH_PEERS = 2, AS_COMMAND = 4, WITH_ALL = 0xf8 };
 
 static struct nldev_socket {
   const uint8_t *next;
@@ -102,8 +102,9 @@ static void read_as_plugin(uint8_t options) {
   struct settings settings = settings_default();
   settings.tally.report_qps = options & WITH_QPS;
   settings.tally.max_peers = options & WITH_PEERS;
-  /* Seldom, since a device may claim 65,535 of them. */
-  settings.tally.report_ports = (options & WITH_PORTS) == WITH_PORTS;
+  /* Seldom, for speed: a device may claim 65,535 ports. */
+  settings.tally.report_ports = settings.builtin_rules =
+      (options & WITH_ALL) == WITH_ALL;
 
   struct monitor *monitor =
       monitor_new(&settings, (struct monitor_host){a_minute_later, check_line});
