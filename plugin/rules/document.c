@@ -16,7 +16,7 @@ static const struct token_limit {
     {YAML_ALIAS_TOKEN, 50000, "aliases"},
     {YAML_TAG_DIRECTIVE_TOKEN, 16, "%TAG directives"},
 };
-enum { MAX_TOKENS = 500000 };
+enum { MAX_TOKENS = 500000, MAX_TAG_PREFIX = 128 };
 
 int fail_at(const struct source *source, yaml_mark_t mark, const char *format,
             ...) {
@@ -129,32 +129,50 @@ static int depth_change(yaml_token_type_t type) {
   }
 }
 
-static int check_tokens(const struct source *source, yaml_parser_t *parser) {
-  size_t counts[LENGTH(token_limits)] = {0};
-  int depth = 0;
+struct totals {
+  size_t tokens;
+  size_t limited[LENGTH(token_limits)];
+  int depth;
+};
 
-  for (size_t tokens = 0;; tokens++) {
+static int check_token(const struct source *source, const yaml_token_t *token,
+                       struct totals *totals) {
+  yaml_mark_t mark = token->start_mark;
+
+  if (++totals->tokens > MAX_TOKENS)
+    return fail_at(source, mark, "more than %d YAML tokens", MAX_TOKENS);
+  totals->depth += depth_change(token->type);
+  if (totals->depth < 0)
+    return fail_at(source, mark, "found a bracket that closes nothing");
+  if (totals->depth > MAX_DEPTH)
+    return fail_at(source, mark, "nested more than %d deep", MAX_DEPTH);
+
+  for (size_t i = 0; i < LENGTH(token_limits); i++) {
+    const struct token_limit *limit = &token_limits[i];
+    if (token->type == limit->type && ++totals->limited[i] > limit->most)
+      return fail_at(source, mark, "more than %zu %s", limit->most,
+                     limit->name);
+  }
+  /* Each node that uses it gets a copy. */
+  if (token->type == YAML_TAG_DIRECTIVE_TOKEN &&
+      strlen((const char *)token->data.tag_directive.prefix) > MAX_TAG_PREFIX)
+    return fail_at(source, mark, "a %%TAG prefix of more than %d bytes",
+                   MAX_TAG_PREFIX);
+  return check_lookalikes(source, token);
+}
+
+static int check_tokens(const struct source *source, yaml_parser_t *parser) {
+  struct totals totals = {0};
+
+  for (;;) {
     yaml_token_t token;
     if (!yaml_parser_scan(parser, &token))
       return fail_as_parser(source, parser);
-    yaml_token_type_t type = token.type;
-    yaml_mark_t mark = token.start_mark;
-    int status = check_lookalikes(source, &token);
+    int status = check_token(source, &token, &totals);
+    bool is_last = token.type == YAML_STREAM_END_TOKEN;
     yaml_token_delete(&token);
-
-    if (status || type == YAML_STREAM_END_TOKEN)
+    if (status || is_last)
       return status;
-    if (tokens > MAX_TOKENS)
-      return fail_at(source, mark, "more than %d YAML tokens", MAX_TOKENS);
-    depth += depth_change(type);
-    if (depth < 0)
-      return fail_at(source, mark, "found a bracket that closes nothing");
-    if (depth > MAX_DEPTH)
-      return fail_at(source, mark, "nested more than %d deep", MAX_DEPTH);
-    for (size_t i = 0; i < LENGTH(token_limits); i++)
-      if (type == token_limits[i].type && ++counts[i] > token_limits[i].most)
-        return fail_at(source, mark, "more than %zu %s", token_limits[i].most,
-                       token_limits[i].name);
   }
 }
 

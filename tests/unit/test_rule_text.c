@@ -185,6 +185,8 @@ TEST(what_would_take_long_to_load_is_refused) {
                  "more than 50000 aliases");
   assert_refused(parse_repeated("", "%TAG !t", true, "! p\n", 17, "---"),
                  "more than 16 %TAG");
+  assert_refused(parse_repeated("%TAG !t! ", "p", false, "", 129, "\n---"),
+                 "%TAG prefix");
   assert_refused(parse_repeated("x-a: {", "a,", false, "", 400000, "}"),
                  "more than 500000 YAML tokens");
   assert_refused(parse_repeated("rules: [{service: s, module: [", "a,", false,
