@@ -1,0 +1,279 @@
+#!/usr/bin/env bats
+# The forwarding examples, the dashboards and the documented queries, against
+# real back ends. Three collectds in the lab feed them:
+#
+#   direct.example.org  both devices   straight to each back end
+#   agent1              rxe0           \ through a central collectd, outside the
+#   agent2              the other one  / lab, that does not have the plugin
+#
+#   rxe0       NVMe: 3 connections, so 6 IDs, and a listener; 5 "training"
+#              listeners; 20 IDs that are replaced at up to 5 a second
+#   the other  7 "training" listeners; 2 stuck IDs
+#   both       a wildcard listener
+
+# Each of these would break some back end if it were sent as it is.
+odd_device=$'ib 0.a;b\\'
+odd_process=$'a.b; \xff\n\\'
+device=ib_0_a_b__b514c992
+process=a_b_____
+
+# send_everywhere NAME ADDRESS
+send_everywhere() {
+  send_to_graphite "$1" "$2"
+  use_example "$1" network-influxdb.conf influxdb.example.org "$2" 25826 "$INFLUXDB_COLLECTD"
+  use_example "$1" write_influxdb_udp.conf influxdb.example.org "$2" 8089 "$INFLUXDB_UDP"
+}
+
+start_central() {
+  configure_collectd central 1
+  use_example central network-central.conf 0.0.0.0 127.0.0.1 25826 "$CENTRAL"
+  send_everywhere central 127.0.0.1
+  use_example central write_prometheus.conf 9103 "$CENTRAL_METRICS" '#Host' Host
+  spawn central /usr/sbin/collectd -f -C "$work/central/collectd.conf"
+}
+
+configure_agents() {
+  local name
+  configure_agent direct.example.org 1 'StuckAfter 1'
+  send_everywhere direct.example.org 10.0.2.2
+  use_example direct.example.org write_prometheus.conf
+  configure_agent agent1 1 'StuckAfter 1' 'Device "rxe0"'
+  configure_agent agent2 1 'StuckAfter 1' 'Device "rxe0"' 'IgnoreSelected true'
+  for name in agent1 agent2; do
+    use_example $name network-agent.conf collectd.example.org 10.0.2.2 25826 "$CENTRAL"
+  done
+  echo 'rules: [{service: training, local_port: 7000-7099}]' |
+    tee "$work"/{direct.example.org,agent1,agent2}/rules.yaml >/dev/null
+}
+
+set_scene() {
+  in_guest <<END
+load_rdma
+reach_host
+add_device rxe0 192.0.2.1/24
+add_device ${odd_device@Q} 198.51.100.1/24
+start_nvmeof --nr-io-queues=2
+holdids -c trainer -s listen -P 7000 192.0.2.1 5
+holdids -c ${odd_process@Q} -s listen -P 7050 198.51.100.1 7
+holdids -c churner -r 200000 -P 8000 192.0.2.1 20
+holdids -c hung -s routed -P 8100 198.51.100.1 2
+holdids -c wildcard -s listen -P 8200 0.0.0.0 1
+for name in direct.example.org agent1 agent2; do start_collectd \$name; done
+END
+}
+
+setup() {
+  load stage.sh
+  load collectd.sh
+  load backends.sh
+}
+
+setup_file() {
+  export work=$BATS_FILE_TMPDIR
+  setup
+  choose_ports
+  boot_guest -n -p "$GUEST_METRICS:9103"
+  start_graphite
+  start_influxdb
+  start_prometheus
+  start_central
+  configure_agents
+  set_scene
+
+  # Once agent2 has read its rules, they break; the last good ones stay.
+  eventually answers graphite collectd.agent2.rdma_cm-service-training.objects-total
+  echo 'rules: [' >"$work/agent2/rules.yaml"
+}
+
+# bats shows this only after a failure.
+teardown() { tail -n 5 "$work"/*.log "$work"/*/log; }
+
+teardown_file() {
+  teardown || true
+  stop_all
+}
+
+answers() { "$1" "$2" | grep -v ' null$'; }
+
+# shows BACKEND QUERY NAME=VALUE...: the answer has these series, and any other
+# is zero. A VALUE may be LOW..HIGH. Dots in names count as "_", as in Graphite.
+shows() {
+  "$1" "$2" | awk -v wanted="${*:3}" '
+    BEGIN {
+      for (i = split(wanted, pairs); i > 0; i--) {
+        split(pairs[i], pair, "=")
+        want[pair[1]] = pair[2]
+      }
+    }
+    {
+      print "got " $0
+      gsub(/\./, "_", $1)
+      ends = split($1 in want ? want[$1] : 0, range, /\.\./)
+      if ($2 == "null" || $2 < range[1] + 0 || $2 > range[ends] + 0 || seen[$1]++) wrong = 1
+    }
+    END {
+      for (name in want) if (!(name in seen)) wrong = 1
+      exit wrong
+    }'
+}
+
+# What direct.example.org sees. The two agents see the same between them.
+services=(service-nvmeof-host=3 service-nvmeof-target=4 service-training=12 service-other=24)
+ports=(port-rxe0-1=32 port-rxe0-any=1 "port-$device-1=9" "port-$device-any=1")
+owners=(module-nvme_rdma=3 module-nvmet_rdma=4 process-trainer=5 "process-$process=7"
+  process-churner=20 process-hung=2 process-wildcard=2)
+subjects=(host=43 "${services[@]}" "${ports[@]}" "${owners[@]}")
+churn=0.5..6
+
+@test "write_graphite.conf: the scene's counts, and counters as rates" {
+  eventually shows graphite \
+    "aliasSub(collectd.direct_example_org.*.objects-total, '.*rdma_cm-(.*)\..*', '\1')" "${subjects[@]}"
+  eventually shows graphite \
+    "alias(collectd.direct_example_org.rdma_cm-host.connections-closed, 'rate')" rate=$churn
+}
+
+direct="host = 'direct.example.org' AND time > now() - 20s"
+
+@test "network-influxdb.conf: the scene's counts, and raw counters" {
+  eventually shows influxdb "SELECT last(value) FROM rdma_cm_value WHERE $direct
+    AND type_instance = 'total' GROUP BY instance" "${subjects[@]}"
+  eventually shows influxdb "SELECT last(value) FROM rdma_cm_value WHERE $direct
+    AND instance = 'host' AND type_instance = 'closed' GROUP BY type" connections=20..1e9
+}
+
+@test "write_influxdb_udp.conf: the scene's counts, and counters as rates" {
+  eventually shows influxdb_udp "SELECT last(value) FROM rdma_cm WHERE $direct
+    AND type_instance = 'total' GROUP BY instance" "${subjects[@]}"
+  eventually shows influxdb_udp "SELECT last(value) FROM rdma_cm WHERE $direct
+    AND instance = 'host' AND type_instance = 'closed' GROUP BY type" connections=$churn
+}
+
+@test "write_prometheus.conf: the scene's counts, and raw counters" {
+  eventually shows promql 'sum by (rdma_cm) (collectd_rdma_cm_objects{
+    instance="direct.example.org",type="total"})' "${subjects[@]}"
+  eventually shows promql 'sum by (type) (collectd_rdma_cm_connections_total{
+    instance="direct.example.org",rdma_cm="host",type="closed"})' closed=20..1e9
+}
+
+@test "two agents add up by service in Graphite, through a central collectd" {
+  eventually shows graphite "aliasSub(groupByNode(
+    collectd.agent*.rdma_cm-service-*.objects-total, 2, 'sum'), 'rdma_cm-', '')" "${services[@]}"
+}
+
+@test "two agents add up by service in InfluxDB, by either writer" {
+  sum() {
+    echo "SELECT sum(v) FROM (SELECT last(value) AS v FROM $1 WHERE host =~ /^agent/
+      AND instance =~ /^service-/ AND type_instance = 'total' GROUP BY host, instance)
+      GROUP BY instance"
+  }
+  eventually shows influxdb "$(sum rdma_cm_value)" "${services[@]}"
+  eventually shows influxdb_udp "$(sum rdma_cm)" "${services[@]}"
+}
+
+@test "two agents add up by service in Prometheus" {
+  eventually shows promql 'sum by (rdma_cm) (collectd_rdma_cm_objects{
+    instance=~"agent.",rdma_cm=~"service-.+",type="total"})' "${services[@]}"
+}
+
+@test "Prometheus raises the scene's alerts, and no other" {
+  eventually shows promql 'count by (alertname, instance) (ALERTS{alertstate="firing"})' \
+    RdmaCmIdsStuck,{direct_example_org,agent2}=1 RdmaCmRulesBroken,agent2=1
+}
+
+@test "every Prometheus rule looks at series that exist" {
+  mapfile -t rules < <(sed -n 's/^ *expr: \(.*\) [<>] [0-9]*$/\1/p' "$work"/rdma_cm-*.yml)
+  [ "${#rules[@]}" = "$(cat "$work"/rdma_cm-*.yml | grep -c -- '- alert:')" ]
+  for rule in "${rules[@]}"; do eventually answers promql "$rule"; done
+}
+
+# What a panel must show, with the host direct.example.org and the service
+# "other" chosen. The fleet is all three hosts, so twice the scene.
+panel_values() {
+  case $1 in
+    "Connected IDs by service") echo service-nvmeof-{host,target}=6 ;;
+    "IDs opened by service") echo service-other=1..12 ;;
+    "Hosts with the most IDs") echo direct_example_org=43 agent1=33 agent2=10 ;;
+    "Hosts with stuck IDs") echo direct_example_org=2 agent1=0 agent2=2 ;;
+    "Hosts with failed reads") echo {direct_example_org,agent1,agent2}=0 ;;
+    "Hosts with broken rules") echo {direct_example_org,agent1}=0 agent2=0.5..1.5 ;;
+    "IDs by service") echo "${services[@]}" ;;
+    "IDs by state") echo connect=6 listen=15 addr_bound=20 route_resolved=2 idle=0 ;;
+    "IDs by port") echo "${ports[@]}" ;;
+    "IDs by owner") echo "${owners[@]}" ;;
+    "IDs created by device") echo device-rxe0=$churn ;;
+    "Queue pairs by device") echo device-rxe0=7 "device-$device=1" ;;
+    "Service's IDs by state") echo listen=2 addr_bound=20 route_resolved=2 ;;
+    "Service's IDs opened and closed") echo {opened,closed}=$churn ;;
+    "Service's peers") echo peers=1 ;;
+    *) echo "no values are known for the panel $1" >&2 && return 1 ;;
+  esac
+}
+
+# dashboard BACKEND FILTER: what jq's filter gives, with Grafana's variables
+# filled in. A bucket holds several reads, so a query that adds them up fails.
+dashboard() {
+  local host=direct.example.org
+  [ "$1" != graphite ] || host=${host//./_}
+  jq -r "$2" "$SOURCE/contrib/grafana/$1.json" |
+    sed "s/[$]prefix/collectd/g; s/[$]host/$host/g; s/[$]service/service-other/g
+      s/[$]timeFilter/time > now() - 20s/g; s/[$]__interval/3s/g"
+}
+
+check_panels() {
+  local panels panel values query
+  mapfile -t panels < <(dashboard "$1" '.panels[] | select(.type != "row") |
+    .title + "\t" + (.targets[] | .target // .query)')
+  ((${#panels[@]} > 0))
+  for panel in "${panels[@]}"; do
+    values=$(panel_values "${panel%%$'\t'*}")
+    query=${panel#*$'\t'}
+    # Only NVMe has connections, and so peers.
+    [[ $values != peers=* ]] || query=${query/service-other/service-nvmeof-host}
+    eventually shows "$1" "$query" "$values"
+  done
+}
+
+# offers BACKEND VARIABLE CHOICE...
+offers() {
+  local query
+  query=$(dashboard "$1" ".templating.list[] | select(.name == \"$2\").query")
+  case $1 in
+    graphite) ask "$GRAPHITE" /metrics/find "query=$query" | jq -r '.[].text' ;;
+    influxdb) ask "$INFLUXDB" /query db=collectd "q=$query" | jq -r '.results[].series[].values[][1]' ;;
+  esac | diff - <(printf '%s\n' "${@:3}")
+}
+
+@test "every panel of the Graphite dashboard shows the scene" {
+  check_panels graphite
+}
+
+@test "every panel of the InfluxDB dashboard shows the scene" {
+  check_panels influxdb
+}
+
+@test "the Graphite dashboard's menus offer the hosts and their services" {
+  eventually offers graphite host agent1 agent2 direct_example_org
+  eventually offers graphite service rdma_cm-service-{nvmeof-host,nvmeof-target,other,training}
+}
+
+@test "the InfluxDB dashboard's menus offer the hosts and their services" {
+  eventually offers influxdb host agent1 agent2 direct.example.org
+  eventually offers influxdb service service-{nvmeof-host,nvmeof-target,other,training}
+}
+
+# check_documented LANGUAGE BACKEND: each such block in docs/queries.md.
+check_documented() {
+  local queries query
+  mapfile -t queries < <(awk -v fence="\`\`\`$1" '
+    $0 == fence { inside = 1; next }
+    inside && /^```/ { inside = 0; print "" }
+    inside { printf "%s ", $0 }' "$SOURCE/docs/queries.md")
+  ((${#queries[@]} > 0))
+  for query in "${queries[@]}"; do eventually answers "$2" "${query//storage1/agent1}"; done
+}
+
+@test "every query in docs/queries.md gets an answer" {
+  check_documented graphite graphite
+  check_documented influxql influxdb
+  check_documented promql promql
+}

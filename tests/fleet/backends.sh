@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Starts Debian's Graphite, InfluxDB and Prometheus on loopback, from $work, and
+# asks them questions. Source it after stage.sh and collectd.sh.
+
+: "${SOURCE:?}" "${work:?}"
+
+# Exports a free port in each of the variables below. They lie under the range
+# that the kernel gives to clients.
+choose_ports() {
+  local name port=$((20000 + RANDOM % 10000))
+  port_names=(CARBON CARBON_CACHE GRAPHITE INFLUXDB INFLUXDB_RPC
+    INFLUXDB_COLLECTD INFLUXDB_UDP PROMETHEUS CENTRAL CENTRAL_METRICS GUEST_METRICS)
+  for name in "${port_names[@]}"; do
+    while [ -n "$(ss -Htuan sport = $port)" ]; do port=$((port + 1)); done
+    export "$name=$((port++))"
+  done
+}
+
+# fill_in FILE...: copies each from backends/, with the folder and the ports.
+fill_in() {
+  local file name text
+  for file; do
+    text=$(<"$SOURCE/tests/fleet/backends/$file")
+    for name in "${port_names[@]}"; do text=${text//"@$name@"/${!name}}; done
+    printf '%s\n' "${text//@DIR@/"$work"}" >"$work/$file"
+  done
+}
+
+# ask PORT PATH [NAME=VALUE...]
+ask() {
+  local parameter parameters=()
+  for parameter in "${@:3}"; do parameters+=(--data-urlencode "$parameter"); done
+  curl -sS --fail-with-body --noproxy '*' --max-time 60 --get "${parameters[@]}" \
+    "http://127.0.0.1:$1$2"
+}
+
+start_graphite() {
+  local django=(env "PYTHONPATH=$work" GRAPHITE_SETTINGS_MODULE=graphite_settings
+    DJANGO_SETTINGS_MODULE=graphite.settings /usr/bin/python3 -m django)
+  fill_in carbon.conf storage-schemas.conf graphite_settings.py
+  mkdir -p "$work"/{whisper,graphite-log}
+  spawn carbon carbon-cache --config="$work/carbon.conf" --nodaemon start
+  "${django[@]}" migrate --run-syncdb >"$work/graphite.log" 2>&1
+  spawn graphite "${django[@]}" runserver --noreload "127.0.0.1:$GRAPHITE"
+  eventually ask "$GRAPHITE" /version
+}
+
+start_influxdb() {
+  fill_in influxdb.conf
+  spawn influxdb influxd run -config "$work/influxdb.conf"
+  eventually ask "$INFLUXDB" /ping
+}
+
+# With the shipped configuration and rules, scraping the guest and the central
+# collectd.
+start_prometheus() {
+  cp "$SOURCE"/contrib/prometheus/rdma_cm-*.yml "$work"
+  {
+    echo 'global: {scrape_interval: 2s, evaluation_interval: 2s}'
+    edited "$SOURCE/contrib/prometheus/prometheus.yml" \
+      storage1.example.org:9103 "127.0.0.1:$GUEST_METRICS" \
+      collectd.example.org:9103 "127.0.0.1:$CENTRAL_METRICS"
+  } >"$work/prometheus.yml"
+  spawn prometheus prometheus --config.file="$work/prometheus.yml" \
+    --storage.tsdb.path="$work/prometheus" --web.listen-address="127.0.0.1:$PROMETHEUS"
+  eventually ask "$PROMETHEUS" /-/ready
+}
+
+# send_to_graphite NAME ADDRESS
+send_to_graphite() {
+  use_example "$1" write_graphite.conf graphite.example.org "$2" 2003 "$CARBON"
+}
+
+# Each of these takes a query and prints "NAME VALUE" for each series. Where
+# there is a choice it takes the last point but one: the last is still filling.
+
+graphite() {
+  ask "$GRAPHITE" /render format=json from=-20s noCache=1 "target=$1" |
+    jq -r '.[] | "\(.target) \([.datapoints[][0] | values][-2])"'
+}
+
+influxdb() {
+  ask "$INFLUXDB" /query "db=${database:-collectd}" "q=$1" |
+    jq -r '.results[] | if .error then error(.error) else .series[]? end |
+      "\(.tags // {} | join(",")) \([.values[][1] | values] | .[-2] // .[-1])"'
+}
+
+influxdb_udp() { database=udp influxdb "$1"; }
+
+promql() {
+  ask "$PROMETHEUS" /api/v1/query "query=$1" |
+    jq -r '.data.result[] | "\(.metric | join(",")) \(.value[1])"'
+}

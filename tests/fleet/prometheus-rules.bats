@@ -1,0 +1,5 @@
+#!/usr/bin/env bats
+
+@test "the Prometheus rules fire and clear as prometheus-rules.yml says" {
+  promtool test rules "$BATS_TEST_DIRNAME/prometheus-rules.yml"
+}
