@@ -44,6 +44,7 @@ done
 AC_MSG_RESULT([${collectd_include:-no}])
 AS_IF([test -z "$collectd_include"],
   [AC_MSG_ERROR([collectd's core/daemon/plugin.h is not in $candidates: install collectd-dev (Debian), or pass --with-collectd-include=DIR])])
+AC_SUBST([collectd_include])
 # They include each other as both collectd/core/... and liboconfig/...
 AC_SUBST([COLLECTD_CPPFLAGS],
   ["-DHAVE_CONFIG_H -isystem $collectd_include -idirafter $collectd_include/.."])
