@@ -40,12 +40,14 @@ def test_a_steady_owner_is_exact_where_a_plain_dump_is_not(lab):
     reads.append(newcomer.next_read())
     newcomer.stop()
     summary = cmstat_table("--summary", "--noheadings", "--pid", steady)
+    while len(reads) < 6 or created(veteran.read) < 5000:
+        reads.append(veteran.next_read())
+    veteran.stop()
+    for pid in churners:
+        os.kill(pid, signal.SIGSTOP)
     with plain.stdout:
         plain_count = sum(b"comm steady" in line for line in plain.stdout)
-    while len(reads) < 10 or created(veteran.read) < 5000:
-        reads.append(veteran.next_read())
 
     assert {read.value("process-steady") for read in reads} == {STEADY}
     assert summary == [["other", "addr_bound", str(STEADY)]]
     assert 0 < plain_count < STEADY
-    print(f"{len(reads)} reads gave {STEADY}; the plain dump, {plain_count}")

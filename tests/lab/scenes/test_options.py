@@ -98,20 +98,24 @@ def test_ports_and_owners_can_be_left_out(lab, options, expected):
 
 
 def test_max_processes_keeps_places_steady_and_frees_them(lab):
+    def places(read):
+        """A process that starts during a read is unknown in that one."""
+        totals = read.totals("process")
+        assert totals.pop("unknown", 0) == 0
+        return totals
+
     small = lab.hold_ids("small", 1)
     lab.hold_ids("medium", 2)
     daemon = lab.collectd("MaxProcesses 2")
-    assert daemon.next_read().totals("process") == {"small": 1, "medium": 2}
+    assert places(daemon.next_read()) == {"small": 1, "medium": 2}
 
     lab.hold_ids("large", 4)
     lab.hold_ids("huge", 8)
-    assert daemon.fresh_read().totals("process") == {
-        "small": 1, "medium": 2, "other": 12}
+    assert places(daemon.fresh_read()) == {"small": 1, "medium": 2, "other": 12}
 
     lab.kill(small)
     daemon.read_until(lambda r: r.value("process-small") == 0)
-    assert daemon.next_read().totals("process") == {
-        "huge": 8, "medium": 2, "other": 4}
+    assert places(daemon.next_read()) == {"huge": 8, "medium": 2, "other": 4}
 
 
 def test_forget_after_ends_an_owner_but_not_a_service(lab):
