@@ -4,7 +4,7 @@ ARFLAGS = cr
 PIC = -fPIC -fvisibility=hidden
 
 CLEANFILES = builtin-rules.c
-EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md
+EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md docs
 EXTRA_PROGRAMS =
 PHONY_TARGETS =
 dist_man_MANS = docs/collectd-rdma_cm.5
