@@ -129,7 +129,11 @@ rdma_cmstat_SOURCES = \
 	contrib/cmstat/arguments.h \
 	contrib/cmstat/columns.c \
 	contrib/cmstat/columns.h \
+	contrib/cmstat/hints.c \
+	contrib/cmstat/hints.h \
 	contrib/cmstat/main.c \
+	contrib/cmstat/messages.c \
+	contrib/cmstat/messages.h \
 	contrib/cmstat/print.c \
 	contrib/cmstat/print.h \
 	contrib/cmstat/row.h \

@@ -1,15 +1,17 @@
 #include "arguments.h"
 
+#include "messages.h"
+
 #include <ctype.h>
-#include <err.h>
 #include <getopt.h>
-#include <stdarg.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 /* Those without a letter. The rule keys follow FLAG_RULE_KEY. */
 enum {
-  FLAG_SERVICE = 256,
+  FLAG_NO_BUILTIN_RULES = UCHAR_MAX + 1,
+  FLAG_SERVICE,
   FLAG_STATE,
   FLAG_PID,
   FLAG_ID,
@@ -32,6 +34,8 @@ static const struct flag {
     {"qp", 'q', NULL, "add QP states, and QPs that have no ID"},
     {"explain", 'e', NULL, "add the rule that named each ID"},
     {"rules", 'r', "FILE", "use this file, not " DEFAULT_RULES_FILE},
+    {"no-builtin-rules", FLAG_NO_BUILTIN_RULES, NULL,
+     "as with BuiltinRules false"},
     {"check", FLAG_CHECK, "FILE", "check a rules file, and exit"},
     {"help", 'h', NULL, "show this help"},
     {"version", 'V', NULL, "show the version"},
@@ -55,23 +59,6 @@ static const struct flag {
     {"remote-address", FLAG_RULE_KEY + KEY_REMOTE_ADDRESS, "LIST", "likewise"},
 };
 
-void die(int status, const char *format, ...) {
-  struct error raw;
-  struct error line;
-  va_list values;
-  va_start(values, format);
-  vsnprintf(raw.text, sizeof raw.text, format, values);
-  va_end(values);
-  error_set(&line, "%s", raw.text);
-  errx(status, "%s", line.text);
-}
-
-void *allocated(void *pointer) {
-  if (!pointer)
-    die(EXIT_FAILURE, "out of memory");
-  return pointer;
-}
-
 #define PUSH(array, item)                                                      \
   (allocated(array_append(array)), (array)->items[(array)->count - 1] = (item))
 
@@ -88,8 +75,8 @@ static _Noreturn void show_help(void) {
       puts("\nFilters (a row must pass each; repeat one for alternatives):");
     snprintf(usage, sizeof usage, "%s %s", flag->name,
              flag->value ? flag->value : "");
-    printf("  %-3s --%-20s %s\n", flag->code < FLAG_SERVICE ? letter : "",
-           usage, flag->help);
+    printf("  %-3s --%-20s %s\n", flag->code <= UCHAR_MAX ? letter : "", usage,
+           flag->help);
   }
   puts("\nColumns:");
   for (size_t i = 0; i < COLUMN_COUNT; i++)
@@ -128,6 +115,9 @@ static nanoseconds parse_seconds(const char *text) {
 static void add_filter(struct wanted *wanted, const struct flag *flag,
                        char *value) {
   struct error error;
+
+  if (flag->code == FLAG_RULE_KEY + KEY_DEVICE)
+    PUSH(&wanted->devices, value);
 
   if (flag->code == FLAG_SERVICE)
     PUSH(&wanted->services, value);
@@ -214,9 +204,9 @@ static int next_flag(int argc, char **argv) {
   for (size_t i = 0; i < LENGTH(flags); i++) {
     options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL,
                                  flags[i].code};
-    if (flags[i].code < FLAG_SERVICE)
+    if (flags[i].code <= UCHAR_MAX)
       letters[used++] = (char)flags[i].code;
-    if (flags[i].code < FLAG_SERVICE && flags[i].value)
+    if (flags[i].code <= UCHAR_MAX && flags[i].value)
       letters[used++] = ':';
   }
 
@@ -259,6 +249,9 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv) {
     case 'r':
       PUSH(&arguments->rules_files, optarg);
       break;
+    case FLAG_NO_BUILTIN_RULES:
+      arguments->no_builtin_rules = true;
+      break;
     case FLAG_CHECK:
       PUSH(&arguments->files_to_check, optarg);
       break;
@@ -278,6 +271,7 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv) {
 
 void arguments_clear(struct arguments *arguments) {
   filter_clear(&arguments->wanted.by_rule_keys);
+  free(arguments->wanted.devices.items);
   free(arguments->wanted.services.items);
   free(arguments->wanted.states.items);
   free(arguments->wanted.pids.items);

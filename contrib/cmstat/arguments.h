@@ -12,6 +12,7 @@ typedef ARRAY(char *) word_list; /* borrowed from argv */
 /* An empty list lets everything through. */
 struct wanted {
   struct filter by_rule_keys;
+  word_list devices; /* in by_rule_keys too */
   word_list services;
   number_list states;
   number_list pids;
@@ -30,6 +31,7 @@ struct arguments {
   bool qps;
   bool explain;
   bool no_headings;
+  bool no_builtin_rules;
 };
 
 /* Exits after --help or --version, and with EXIT_USAGE for a wrong call. */
@@ -37,12 +39,5 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv);
 void arguments_clear(struct arguments *arguments);
 
 bool arguments_show(const struct arguments *arguments, enum column column);
-
-/* Prints one line, and exits with `status`. */
-_Noreturn void die(int status, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
-/* Exits if `pointer` is NULL. */
-void *allocated(void *pointer);
 
 #endif

@@ -1,4 +1,6 @@
 /* rdma-cmstat: netstat for RDMA, by the plugin's own code and rules. */
+#include "hints.h"
+#include "messages.h"
 #include "print.h"
 #include "select.h"
 
@@ -28,27 +30,27 @@ static int check_files(const word_list *files) {
       status = EXIT_FAILURE;
     } else {
       size_t count = rulebook_rules(rulebook)->count;
-      printf("OK: %zu rule%s\n", count, count == 1 ? "" : "s");
+      error_set(&line, "%s: OK, %zu rule%s", files->items[i], count,
+                count == 1 ? "" : "s");
+      puts(line.text);
     }
     rulebook_free(rulebook);
   }
   return status;
 }
 
-/* A misspelt service would look like one with no connections. */
-static void check_service(const char *service, const rule_list *rules) {
-  const char **names = allocated(calloc(rules->count + 1, sizeof *names));
-  bool is_named = false;
-
-  for (size_t i = 0; i <= rules->count; i++) {
-    names[i] = i < rules->count ? rules->items[i].service : OTHER_SERVICE;
-    is_named |= strcmp(service, names[i]) == 0;
+/* Gives whether all are whole. */
+static bool report_partial_qp_lists(const struct snapshot *snapshot) {
+  bool are_whole = true;
+  for (size_t i = 0; i < snapshot->device_count; i++) {
+    const struct device *device = snapshot->devices[i];
+    if (device->reading == READING_FRESH && device->bare_qp_error) {
+      say("some QPs without an ID are missing for %s: %s", device->info.name,
+          strerror(-device->bare_qp_error));
+      are_whole = false;
+    }
   }
-  const char *nearest = text_nearest(service, names, rules->count + 1);
-  free(names);
-  if (!is_named)
-    die(EXIT_USAGE, "no rule names the service \"%s\"; did you mean \"%s\"?",
-        service, nearest);
+  return are_whole;
 }
 
 static int list(struct lister *lister, nanoseconds now, bool is_first) {
@@ -67,13 +69,16 @@ static int list(struct lister *lister, nanoseconds now, bool is_first) {
                : "no RDMA devices on this host; load your adapter's driver, or "
                  "add a software device with `rdma link add`");
 
-  rulebook_classify(lister->rulebook, &snapshot);
+  if (is_first)
+    hint_at_slips(&arguments->wanted, &snapshot,
+                  rulebook_rules(lister->rulebook));
+  rulebook_classify(lister->rulebook, &snapshot, NULL);
   select_rows(&lister->rows, &snapshot, &arguments->wanted);
   if (!arguments->summary && (arguments_show(arguments, COLUMN_TRANSPORT) ||
                               arguments_show(arguments, COLUMN_NETDEV))) {
     int status = describe_ports(&lister->rows, lister->nldev);
     if (status)
-      warnx("cannot describe a port: %s", strerror(-status));
+      say("cannot describe a port: %s", strerror(-status));
   }
 
   if (arguments->summary)
@@ -83,8 +88,9 @@ static int list(struct lister *lister, nanoseconds now, bool is_first) {
   if (fflush(stdout) || ferror(stdout))
     err(EXIT_FAILURE, "cannot write");
   if (failed)
-    warnx("%s", failure.text);
-  return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    say("%s", failure.text);
+  return report_partial_qp_lists(&snapshot) && !failed ? EXIT_SUCCESS
+                                                       : EXIT_FAILURE;
 }
 
 static _Noreturn void watch(struct lister *lister, nanoseconds last) {
@@ -98,7 +104,7 @@ static _Noreturn void watch(struct lister *lister, nanoseconds last) {
     if (!lister->arguments->json)
       putchar('\n');
     if (rulebook_refresh(lister->rulebook, &error))
-      warnx("%s", error.text);
+      say("%s", error.text);
     list(lister, last, false);
   }
 }
@@ -110,12 +116,10 @@ static int run(const struct arguments *arguments) {
   struct error error;
 
   lister.rulebook = allocated(rulebook_new(arguments->rules_files.items,
-                                           arguments->rules_files.count, true));
+                                           arguments->rules_files.count,
+                                           !arguments->no_builtin_rules));
   if (rulebook_refresh(lister.rulebook, &error))
     die(EXIT_FAILURE, "%s", error.text);
-  for (size_t i = 0; i < arguments->wanted.services.count; i++)
-    check_service(arguments->wanted.services.items[i],
-                  rulebook_rules(lister.rulebook));
 
   if (arguments->qps)
     options.qps = QPS_ALL;

@@ -1,5 +1,7 @@
 #include "print.h"
 
+#include "messages.h"
+
 #include <libsmartcols.h>
 #include <locale.h>
 #include <string.h>

@@ -1,5 +1,7 @@
 #include "select.h"
 
+#include "messages.h"
+
 #include <string.h>
 
 static bool allows(const number_list *list, bool is_present, uint32_t number) {

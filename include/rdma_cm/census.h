@@ -30,6 +30,9 @@ int census_read(struct census *census, struct nldev *nldev,
                 const struct device_info *device, nanoseconds now,
                 struct census_result *result);
 
+/* Has the next read fetch every row, and recall none. */
+void census_refetch(struct census *census);
+
 /* The IDs of a good read, by number. Valid until the next read. */
 const struct cm_id *census_id(const struct census *census, size_t index);
 

@@ -26,6 +26,8 @@ bool address_is_ipv4(const struct address *address);
 bool address_is_wildcard(const struct address *address);
 bool address_equal(const struct address *a, const struct address *b);
 
+bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
+
 /* Dotted for any IPv4 address, mapped or not. */
 void address_format(const struct address *address, char out[ADDRESS_TEXT_SIZE]);
 

@@ -9,6 +9,9 @@
 /* How many reads a device's last good reading may stand in for. */
 enum { MAX_STAND_INS = 3 };
 
+/* A fault that comes and goes is one incident until this many good reads. */
+enum { GOOD_READS_TO_RECOVER = 3 };
+
 enum { PROCESS_NAME_SIZE = 64 };
 
 /* Never changes: a process that is renamed or moved gets a new one. */
@@ -23,8 +26,9 @@ struct rule;
 
 struct tracked_id {
   struct cm_id id;
-  struct process *process; /* NULL for a module's ID or an unknown owner's */
-  const struct rule *rule; /* classify's verdict; NULL if no rule matches */
+  struct process *process;   /* NULL for a module's ID or an unknown owner's */
+  const struct rule *rule;   /* classify's verdict; NULL if no rule matches */
+  nanoseconds fetched_after; /* when its thread was last known to live */
   nanoseconds state_since;
   nanoseconds qp_down_since; /* while qp_down */
   uint8_t qp_state;          /* enum qp_state */
@@ -53,6 +57,7 @@ struct device {
   bool has_history; /* false on kernels that do not number their IDs */
   tracked_list ids;
   tracked_list bare_qps;
+  int bare_qp_error; /* negative errno if that list is incomplete */
   struct resource_totals totals;
   /* Since the last good reading; empty unless fresh or gone. */
   tracked_list closed;
@@ -66,7 +71,8 @@ struct snapshot {
   size_t process_count;
   int list_error;        /* negative errno if the devices could not be listed */
   unsigned failed_reads; /* in this read */
-  bool complete;         /* no reading is missing, so sums are right */
+  const struct device *newly_failed; /* the first whose incident begins */
+  bool complete; /* no reading is missing, so sums are right */
 };
 
 enum qp_depth {
@@ -92,7 +98,7 @@ void inventory_free(struct inventory *inventory);
 struct snapshot inventory_read(struct inventory *inventory, nanoseconds now,
                                bool want_cgroups);
 
-/* Describes the snapshot's first failure. False if it has none. */
+/* Describes a failure, a new one if it can. False if it has none. */
 bool snapshot_failure(const struct snapshot *snapshot, struct error *error);
 
 /* The path after `path`, or the first if that is NULL; NULL at the end. A

@@ -57,7 +57,8 @@ struct cm_id {
   uint8_t state;      /* enum cm_state */
   uint8_t port_space; /* enum port_space */
   uint8_t qp_type;
-  bool has_number; /* since Linux 5.1 */
+  bool has_number;  /* since Linux 5.1 */
+  bool is_recalled; /* it exists, but this row is from an earlier read */
 };
 
 struct queue_pair {
@@ -88,7 +89,8 @@ struct query {
   enum answer {
     ANSWER_ABSENT,
     ANSWER_FOUND,
-    ANSWER_PORTLESS /* it exists, but only a dump can fetch it */
+    ANSWER_UNSUPPORTED, /* a QP of a kind that its driver cannot query */
+    ANSWER_PORTLESS     /* it exists, but only a dump can fetch it */
   } answer;
 };
 

@@ -4,6 +4,8 @@
 
 #include "rdma_cm/inventory.h"
 
+#include <stdatomic.h>
+
 /* The service of an ID that no rule matches. */
 #define OTHER_SERVICE "other"
 
@@ -76,9 +78,11 @@ const rule_list *rulebook_rules(const struct rulebook *rulebook);
 bool rulebook_needs_cgroups(const struct rulebook *rulebook);
 
 /* Sets `rule` in every ID of the snapshot, matching only those that are new or
- * changed, or all of them after the rules have changed. */
+ * changed, or all of them after the rules have changed. Once `cancelled`, which
+ * may be NULL, is set, the result is of no use. */
 void rulebook_classify(struct rulebook *rulebook,
-                       const struct snapshot *snapshot);
+                       const struct snapshot *snapshot,
+                       const atomic_bool *cancelled);
 
 static inline const char *service_of(const struct tracked_id *tracked) {
   return tracked->rule ? tracked->rule->service : OTHER_SERVICE;

@@ -22,6 +22,11 @@ bool address_equal(const struct address *a, const struct address *b) {
   return memcmp(a->bytes, b->bytes, ADDRESS_SIZE) == 0;
 }
 
+bool endpoint_equal(const struct endpoint *a, const struct endpoint *b) {
+  return a->port == b->port && a->family == b->family &&
+         address_equal(&a->address, &b->address);
+}
+
 bool address_is_wildcard(const struct address *address) {
   return address_equal(address, &any_ipv4) || address_equal(address, &any_ipv6);
 }

@@ -7,6 +7,12 @@
 /* Half a lap of the numbers takes longer, even at a million IDs a second. */
 #define LANDMARK_LIFETIME (SECOND * 30 * 60)
 
+/* If the kernel must sleep for memory while it numbers an ID, it can step back
+ * to a free number below the frontier. Reads then keep falling short of the
+ * count, as they also do under heavy churn. After this many, one does without
+ * the frontier. */
+enum { MAX_SHORT_READS = 30 };
+
 /* The number of an ID that was seen to be new. The highest number in the table
  * would not do: after a wrap it can be a whole lap old. */
 struct landmark {
@@ -19,6 +25,9 @@ struct census {
   struct roster roster;
   bool has_history; /* the roster comes from a good read, begun at last_read */
   bool ever_numbered;
+  bool lacks_numbers; /* as the last row that was seen did */
+  bool must_dump;
+  unsigned short_reads; /* in a row, that gave fewer IDs than were counted */
   nanoseconds last_read;
   struct landmark newest;
   struct landmark frontier; /* the newest from before the last good read */
@@ -37,6 +46,8 @@ void census_free(struct census *census) {
 const struct cm_id *census_id(const struct census *census, size_t index) {
   return &census->roster.entries.items[index].id;
 }
+
+void census_refetch(struct census *census) { census->must_dump = true; }
 
 static bool is_above(uint32_t number, uint32_t other) {
   return number != other && number - other < HALF_LAP;
@@ -74,22 +85,24 @@ static uint32_t numbers_handed_out(const struct roster *roster,
   return count;
 }
 
-/* The newest ID seen so far, and how many were made since the last good read.
- */
-static struct landmark find_newest(const struct census *census, nanoseconds now,
-                                   uint32_t *created) {
+struct sighting {
+  struct landmark newest;
+  uint32_t created; /* up to it, since the last good read */
+};
+
+static struct sighting find_newest(const struct census *census,
+                                   nanoseconds now) {
+  const struct sighting nothing_new = {.newest = census->newest};
   struct range span = {0};
 
-  *created = 0;
   if (!census->has_history || !span_of_new_ids(&census->roster, &span))
-    return census->newest;
-
+    return nothing_new;
   if (census->newest.is_set && is_above(span.last, census->newest.number))
     span.first = census->newest.number + 1;
   else if (is_current(census->newest, now))
-    return census->newest; /* stragglers, born during the last read */
-  *created = numbers_handed_out(&census->roster, span);
-  return (struct landmark){true, span.last, census->last_read};
+    return nothing_new; /* stragglers, born during the last read */
+  return (struct sighting){{true, span.last, census->last_read},
+                           numbers_handed_out(&census->roster, span)};
 }
 
 static bool gets_are_cheaper(const struct survey *survey) {
@@ -103,28 +116,48 @@ static bool gets_are_cheaper(const struct survey *survey) {
 /* Leaves in `frontier` the newest ID that was seen before the proof began:
  * every older ID that lasts is in the roster afterwards. */
 static int read_exactly(const struct census *census, struct survey *survey,
-                        nanoseconds now, struct landmark *frontier) {
+                        nanoseconds now, struct sighting *frontier) {
   const struct roster *roster = &census->roster;
-  int status = gets_are_cheaper(survey) ? 0 : UNPROVEN;
+  int status = !census->must_dump && gets_are_cheaper(survey) ? 0 : UNPROVEN;
 
-  *frontier = census->newest;
+  *frontier = (struct sighting){.newest = census->newest};
   if (status == 0 && !survey->anchored) {
-    uint32_t created;
     if (!census->newest.is_set)
       survey->newest = roster->entries.items[roster->sorted - 1].id.number;
     status = scout(survey);
-    *frontier = find_newest(census, now, &created);
+    *frontier = find_newest(census, now);
   }
   if (status == 0)
     status = read_by_number(survey);
   return status == UNPROVEN ? read_by_dump(survey) : status;
 }
 
+/* Gives how many IDs were created. */
+static uint32_t move_landmarks(struct census *census, struct sighting frontier,
+                               const struct survey *survey, nanoseconds now) {
+  struct sighting latest = find_newest(census, now);
+
+  /* What the scout found may have gone again. */
+  if (frontier.created && (!latest.created || is_above(frontier.newest.number,
+                                                       latest.newest.number)))
+    latest = frontier;
+  census->newest = latest.newest;
+  census->frontier = frontier.newest;
+
+  bool is_short = census->roster.entries.count < survey->table_size;
+  census->short_reads = is_short ? census->short_reads + 1 : 0;
+  if (census->short_reads == MAX_SHORT_READS) {
+    census->frontier.is_set = false;
+    census->short_reads = 0;
+  }
+  return latest.created;
+}
+
 int census_read(struct census *census, struct nldev *nldev,
                 const struct device_info *device, nanoseconds now,
                 struct census_result *result) {
   struct roster *roster = &census->roster;
-  struct landmark frontier;
+  struct sighting frontier;
   struct survey survey = {
       .nldev = nldev,
       .device = device,
@@ -151,12 +184,16 @@ int census_read(struct census *census, struct nldev *nldev,
     return status;
   }
 
+  if (roster->entries.count) {
+    census->ever_numbered |= result->numbered;
+    census->lacks_numbers = !result->numbered;
+  }
+  result->numbered = !census->lacks_numbers;
   census->has_history &= result->numbered;
-  census->newest = find_newest(census, now, &result->created);
-  census->frontier = frontier;
-  census->last_read = now;
+  result->created = move_landmarks(census, frontier, &survey, now);
   census->has_history = result->numbered;
-  census->ever_numbered |= result->numbered && roster->entries.count;
+  census->last_read = now;
+  census->must_dump = false;
   result->count = roster->entries.count;
   return 0;
 }

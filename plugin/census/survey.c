@@ -47,6 +47,7 @@ static int take_answer(struct survey *survey, const struct query *query,
   /* A wildcard listener listens until it goes, so it is enough that it exists.
    */
   if (entry && entry->id.port == PORT_ANY && entry->id.state == CM_LISTEN) {
+    entry->id.is_recalled |= entry->last_seen == EARLIER_READ;
     entry->last_seen = roster->pass;
     return 0;
   }

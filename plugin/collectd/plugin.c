@@ -74,7 +74,7 @@ static int on_shutdown(void) {
   if (monitor)
     monitor_cancel(monitor);
   if (worker && !worker_stop(worker)) {
-    log_line(SEVERITY_ERROR, "a read is blocked in the kernel; leaving it");
+    log_line(SEVERITY_ERROR, "a read did not stop in time; leaving it");
     return 0;
   }
   monitor_free(monitor);

@@ -1,7 +1,5 @@
 #include "history.h"
 
-#include <string.h>
-
 static bool may_last(const struct cm_id *id) {
   switch (id->state) {
   case CM_LISTEN:
@@ -34,20 +32,25 @@ static void update_stuck(struct tracked_id *tracked, struct qp_status qp,
                    seen->now - since >= seen->stuck_after;
 }
 
-static void update_owner(struct tracked_id *tracked, struct owners *owners) {
-  struct process *process =
-      tracked->id.thread ? owners_find(owners, tracked->id.thread) : NULL;
+static void update_owner(struct tracked_id *tracked,
+                         const struct observation *seen) {
+  const struct cm_id *id = &tracked->id;
 
+  if (!id->is_recalled)
+    tracked->fetched_after = seen->now;
+  if (!id->thread)
+    return;
+
+  struct lookup found =
+      owners_find(seen->owners, id->thread, tracked->fetched_after);
+  /* Only a later row can settle it, and a wildcard listener's is recalled. */
+  if (found.is_too_young && id->port == PORT_ANY && !tracked->process)
+    census_refetch(seen->census);
   /* An owner that was once known is kept. */
-  if (process && process != tracked->process) {
-    tracked->process = process;
+  if (found.process && found.process != tracked->process) {
+    tracked->process = found.process;
     tracked->classified = false;
   }
-}
-
-static bool same_endpoint(const struct endpoint *a, const struct endpoint *b) {
-  return a->port == b->port && a->family == b->family &&
-         memcmp(&a->address, &b->address, sizeof a->address) == 0;
 }
 
 static void update(struct tracked_id *tracked, const struct cm_id *id,
@@ -56,15 +59,15 @@ static void update(struct tracked_id *tracked, const struct cm_id *id,
 
   if (tracked->id.state != id->state)
     tracked->state_since = seen->now;
-  if (!same_endpoint(&tracked->id.local, &id->local) ||
-      !same_endpoint(&tracked->id.remote, &id->remote))
+  if (!endpoint_equal(&tracked->id.local, &id->local) ||
+      !endpoint_equal(&tracked->id.remote, &id->remote))
     tracked->classified = false;
   tracked->id = *id;
 
   if (index < seen->qps->of_id.count)
     qp = seen->qps->of_id.items[index];
   update_stuck(tracked, qp, seen);
-  update_owner(tracked, seen->owners);
+  update_owner(tracked, seen);
 }
 
 /* Moves the IDs that have gone to `closed`. Both lists are sorted by number. */
@@ -117,6 +120,7 @@ static void merge_census(struct device *device,
 
 static void list_bare_qps(struct device *device,
                           const struct observation *seen) {
+  device->bare_qp_error = seen->qps->bare_error;
   device->bare_qps.count = seen->qps->bare.count;
   for (size_t i = 0; i < device->bare_qps.count; i++) {
     const struct queue_pair *qp = &seen->qps->bare.items[i];
@@ -129,7 +133,7 @@ static void list_bare_qps(struct device *device,
                                    .port_space = SPACE_UNKNOWN},
                             .qp_state = qp->state,
                             .is_bare_qp = true};
-    update_owner(&device->bare_qps.items[i], seen->owners);
+    update_owner(&device->bare_qps.items[i], seen);
   }
 }
 

@@ -6,7 +6,7 @@
 #include "queue_pairs.h"
 
 struct observation {
-  const struct census *census;
+  struct census *census;
   size_t id_count;
   const struct qp_reading *qps;
   struct owners *owners;

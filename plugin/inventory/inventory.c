@@ -8,7 +8,8 @@ struct watched {
   struct device device; /* first, so that one points to the other */
   struct census *census;
   unsigned failures; /* in a row */
-  uint32_t created;  /* counted by a read that then failed */
+  unsigned reads_to_recover;
+  uint32_t created; /* counted by a read that then failed */
   bool has_reading;
   bool is_baseline; /* it was there before the inventory */
 };
@@ -91,6 +92,7 @@ static void mark_gone(struct device *device) {
 static void mark_failed(struct watched *watched, int error) {
   if (watched->failures <= MAX_STAND_INS)
     watched->failures++;
+  watched->reads_to_recover = GOOD_READS_TO_RECOVER;
   watched->device.error = error;
   watched->device.reading =
       watched->has_reading && watched->failures <= MAX_STAND_INS
@@ -186,7 +188,26 @@ static int read_device(struct inventory *inventory, struct watched *watched,
   watched->created = 0;
   watched->has_reading = true;
   watched->failures = 0;
+  watched->reads_to_recover -= watched->reads_to_recover > 0;
   return 0;
+}
+
+static void refresh(struct inventory *inventory, struct watched *watched,
+                    nanoseconds now, struct snapshot *snapshot) {
+  struct device *device = &watched->device;
+  int error = snapshot->list_error ? snapshot->list_error
+                                   : read_device(inventory, watched, now);
+  if (error == 0)
+    return;
+  if (!snapshot->list_error &&
+      nldev_device_is_gone(inventory->nldev, device->info.index)) {
+    mark_gone(device);
+    return;
+  }
+  if (!snapshot->newly_failed && watched->reads_to_recover == 0)
+    snapshot->newly_failed = device;
+  snapshot->failed_reads++;
+  mark_failed(watched, error);
 }
 
 static void keep_owners(const tracked_list *list) {
@@ -214,25 +235,15 @@ struct snapshot inventory_read(struct inventory *inventory, nanoseconds now,
   struct snapshot snapshot = {0};
 
   forget_events(inventory);
-  owners_begin_read(&inventory->owners, now, want_cgroups);
+  owners_begin_read(&inventory->owners, want_cgroups);
   snapshot.list_error = list_devices(inventory);
   snapshot.complete = note_listing(inventory, snapshot.list_error);
 
   for (size_t i = 0; i < inventory->devices.count; i++) {
-    struct watched *watched = watched_at(inventory, i);
-    struct device *device = &watched->device;
+    struct device *device = inventory->devices.items[i];
 
-    int error = 0;
     if (device->reading != READING_GONE)
-      error = snapshot.list_error ? snapshot.list_error
-                                  : read_device(inventory, watched, now);
-    if (error && !snapshot.list_error &&
-        nldev_device_is_gone(inventory->nldev, device->info.index)) {
-      mark_gone(device);
-    } else if (error) {
-      mark_failed(watched, error);
-      snapshot.failed_reads++;
-    }
+      refresh(inventory, watched_at(inventory, i), now, &snapshot);
     snapshot.complete &= device->reading != READING_MISSING;
     keep_owners(&device->ids);
     keep_owners(&device->closed);
@@ -262,13 +273,13 @@ bool snapshot_failure(const struct snapshot *snapshot, struct error *error) {
               explain(snapshot->list_error, buffer, sizeof buffer));
     return true;
   }
-  for (size_t i = 0; i < snapshot->device_count; i++) {
-    const struct device *device = snapshot->devices[i];
-    if (device->error) {
-      error_set(error, "cannot read device %s: %s", device->info.name,
-                explain(device->error, buffer, sizeof buffer));
-      return true;
-    }
-  }
-  return false;
+
+  const struct device *failed = snapshot->newly_failed;
+  for (size_t i = 0; i < snapshot->device_count && !failed; i++)
+    if (snapshot->devices[i]->error)
+      failed = snapshot->devices[i];
+  if (failed)
+    error_set(error, "cannot read device %s: %s", failed->info.name,
+              explain(failed->error, buffer, sizeof buffer));
+  return failed != NULL;
 }

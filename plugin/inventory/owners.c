@@ -12,6 +12,7 @@ struct owner {
 struct thread {
   uint32_t id;
   bool looked_up; /* in this read */
+  nanoseconds started_before;
   struct owner *owner;
 };
 
@@ -22,9 +23,7 @@ void owners_clear(struct owners *owners) {
   free(owners->threads.items);
 }
 
-void owners_begin_read(struct owners *owners, nanoseconds now,
-                       bool want_cgroups) {
-  owners->read_began = now;
+void owners_begin_read(struct owners *owners, bool want_cgroups) {
   owners->want_cgroups = want_cgroups;
   owners->proc = PROC_UNCHECKED;
 }
@@ -54,8 +53,7 @@ static struct owner *add_owner(struct owners *owners,
   return owners->all.items[owners->all.count++] = owner;
 }
 
-static struct owner *look_up(struct owners *owners,
-                             const struct thread *thread) {
+static struct owner *look_up(struct owners *owners, struct thread *thread) {
   struct thread_facts *facts = &owners->facts;
 
   if (owners->proc == PROC_UNCHECKED)
@@ -63,10 +61,7 @@ static struct owner *look_up(struct owners *owners,
   if (owners->proc == PROC_FOREIGN ||
       !proc_read_thread(thread->id, owners->want_cgroups, facts))
     return NULL;
-  /* A thread younger than the read may have been given the number of one that
-   * exited after its row was read. The next read will tell. */
-  if (facts->started_before > owners->read_began)
-    return NULL;
+  thread->started_before = facts->started_before;
   return thread->owner && describes(thread->owner, facts)
              ? thread->owner
              : add_owner(owners, facts);
@@ -80,14 +75,15 @@ static bool is_at(const struct owners *owners, size_t index, uint32_t id) {
   return index < owners->threads.count && owners->threads.items[index].id == id;
 }
 
-struct process *owners_find(struct owners *owners, uint32_t thread_id) {
+struct lookup owners_find(struct owners *owners, uint32_t thread_id,
+                          nanoseconds asked_at) {
   size_t index = owners->last_asked;
 
   if (!is_at(owners, index, thread_id)) {
     index = array_lower_bound(&owners->threads, &thread_id, compare_thread);
     if (!is_at(owners, index, thread_id) &&
         !array_insert(&owners->threads, index))
-      return NULL;
+      return (struct lookup){0};
     owners->threads.items[index].id = thread_id;
     owners->last_asked = index;
   }
@@ -96,7 +92,9 @@ struct process *owners_find(struct owners *owners, uint32_t thread_id) {
   if (!thread->looked_up)
     thread->owner = look_up(owners, thread);
   thread->looked_up = true;
-  return thread->owner ? &thread->owner->process : NULL;
+  if (thread->owner && thread->started_before <= asked_at)
+    return (struct lookup){.process = &thread->owner->process};
+  return (struct lookup){.is_too_young = thread->owner != NULL};
 }
 
 void owners_keep(struct process *process) {

@@ -12,7 +12,7 @@ struct owners {
   ARRAY(struct thread) threads; /* by id */
   ARRAY(struct owner *) all;
   size_t last_asked;
-  nanoseconds read_began;
+
   bool want_cgroups;
   enum { PROC_UNCHECKED, PROC_OURS, PROC_FOREIGN } proc;
   struct thread_facts facts;
@@ -20,13 +20,17 @@ struct owners {
 
 void owners_clear(struct owners *owners);
 
-/* `now` must be from before the kernel was asked for any row. */
-void owners_begin_read(struct owners *owners, nanoseconds now,
-                       bool want_cgroups);
+void owners_begin_read(struct owners *owners, bool want_cgroups);
 
-/* The process of a thread that a row of this read names, or NULL if that is
- * not certain. */
-struct process *owners_find(struct owners *owners, uint32_t thread_id);
+struct lookup {
+  struct process *process; /* NULL if that is not certain */
+  bool is_too_young;
+};
+
+/* The process of a thread that a row names. A thread that started after the row
+ * was asked for may only have been given a dead one's number. */
+struct lookup owners_find(struct owners *owners, uint32_t thread_id,
+                          nanoseconds asked_at);
 
 /* Has a process last until the end of the next read. Takes NULL. */
 void owners_keep(struct process *process);

@@ -14,6 +14,8 @@ static int flush(struct batch *batch, struct nldev *nldev,
   for (size_t i = 0; i < batch->count && status == 0; i++) {
     if (batch->queries[i].answer == ANSWER_FOUND)
       *batch->destinations[i] = (struct qp_status){rows[i].state, rows[i].type};
+    if (batch->queries[i].answer == ANSWER_UNSUPPORTED)
+      batch->destinations[i]->state = QP_UNKNOWN;
     /* A QP is given its port as it leaves `reset`. */
     if (batch->queries[i].answer == ANSWER_PORTLESS)
       batch->destinations[i]->state = QP_RESET;
@@ -30,12 +32,11 @@ static int compare_qps(const void *a_pointer, const void *b_pointer) {
                                 : COMPARE(a->port, b->port);
 }
 
+/* One QP that cannot be queried ends the dump, so an error keeps what came. */
 static int read_bare(queue_pair_list *qps, struct nldev *nldev,
                      const struct device_info *device,
                      const struct census *census, size_t id_count) {
   int status = nldev_dump_qps(nldev, device, qps);
-  if (status)
-    return status;
   array_sort(qps, compare_qps);
 
   /* No QP is in the state `none`, so that marks those to drop. */
@@ -56,7 +57,7 @@ static int read_bare(queue_pair_list *qps, struct nldev *nldev,
     previous = qp;
   }
   qps->count = kept;
-  return 0;
+  return status;
 }
 
 int read_queue_pairs(struct qp_reading *reading, enum qp_depth depth,
@@ -90,6 +91,7 @@ int read_queue_pairs(struct qp_reading *reading, enum qp_depth depth,
   if (status == 0)
     status = flush(&batch, nldev, device);
   if (status == 0 && depth == QPS_ALL)
-    status = read_bare(&reading->bare, nldev, device, census, id_count);
+    reading->bare_error =
+        read_bare(&reading->bare, nldev, device, census, id_count);
   return status;
 }

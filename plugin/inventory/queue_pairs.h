@@ -13,6 +13,7 @@ struct qp_status {
 struct qp_reading {
   ARRAY(struct qp_status) of_id; /* in the order of the census */
   queue_pair_list bare;          /* by number; only with QPS_ALL */
+  int bare_error;                /* negative errno if `bare` is incomplete */
 };
 
 /* Gives 0 or a negative errno. */

@@ -4,9 +4,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* A fault that comes and goes is one incident, and is logged once. */
-enum { GOOD_READS_TO_RECOVER = 3 };
-
 struct monitor {
   const struct settings *settings;
   struct monitor_host host;
@@ -79,9 +76,10 @@ static void refresh_rules(struct monitor *monitor) {
   monitor->logged_breakage = error;
 }
 
-static void log_incident(struct monitor *monitor, const struct error *failure) {
+static void log_incident(struct monitor *monitor, const struct error *failure,
+                         bool is_new) {
   if (failure) {
-    if (monitor->reads_to_recover == 0)
+    if (is_new || monitor->reads_to_recover == 0)
       monitor->host.log(SEVERITY_ERROR, failure->text);
     monitor->reads_to_recover = GOOD_READS_TO_RECOVER;
   } else if (monitor->reads_to_recover && --monitor->reads_to_recover == 0) {
@@ -129,10 +127,10 @@ void monitor_read(struct monitor *monitor, const struct value_sink *sink) {
                       rulebook_needs_cgroups(monitor->rulebook);
   struct snapshot snapshot =
       inventory_read(monitor->inventory, began, want_cgroups);
+  rulebook_classify(monitor->rulebook, &snapshot, &monitor->cancelled);
   if (atomic_load(&monitor->cancelled))
     return;
 
-  rulebook_classify(monitor->rulebook, &snapshot);
   bool failed = snapshot_failure(&snapshot, &failure);
   monitor->read_errors += snapshot.failed_reads;
   if (tally_report(monitor->tally, &snapshot, rulebook_rules(monitor->rulebook),
@@ -143,7 +141,8 @@ void monitor_read(struct monitor *monitor, const struct value_sink *sink) {
     monitor->read_errors++;
   }
 
-  log_incident(monitor, failed ? &failure : NULL);
+  log_incident(monitor, failed ? &failure : NULL,
+               snapshot.newly_failed != NULL);
   log_no_devices(monitor, &snapshot);
   send_health(monitor, &snapshot, monitor->host.now() - began, sink);
 }

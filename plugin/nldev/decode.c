@@ -205,6 +205,7 @@ static int fill_id(const struct fields *row, const struct decoder *decoder,
   id->thread = u32_or(row->at[FIELD_THREAD], 0);
   id->number = u32_or(row->at[FIELD_ID_NUMBER], 0);
   id->has_number = row->at[FIELD_ID_NUMBER] != NULL;
+  id->is_recalled = false;
   id->port = u32_or(row->at[FIELD_PORT], PORT_ANY);
   id->qp_number = u32_or(row->at[FIELD_QP_NUMBER], 0);
   id->qp_type = u8_or(row->at[FIELD_QP_TYPE], QP_TYPE_UNKNOWN);
@@ -272,8 +273,13 @@ static int append_row(const struct fields *row, void *context) {
     struct cm_id *id = array_append(table->ids);
     return id ? fill_id(row, table->decoder, id) : -ENOMEM;
   }
-  struct queue_pair *qp = array_append(table->qps);
-  return qp ? fill_qp(row, table->decoder, qp) : -ENOMEM;
+  struct queue_pair qp;
+  int status = fill_qp(row, table->decoder, &qp);
+  if (status == 0)
+    status = array_reserve(table->qps, table->qps->count + 1);
+  if (status == 0)
+    table->qps->items[table->qps->count++] = qp;
+  return status;
 }
 
 static int decode_table(const struct nlmsghdr *message, enum field field,

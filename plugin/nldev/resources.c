@@ -74,6 +74,10 @@ static int store_answer(size_t request_index, const struct nlmsghdr *message,
     query->answer = error == -ENOENT ? ANSWER_ABSENT : ANSWER_PORTLESS;
     return 0;
   }
+  if (gets->qps && (error == -EOPNOTSUPP || error == -ENOSYS)) {
+    query->answer = ANSWER_UNSUPPORTED;
+    return 0;
+  }
   if (error)
     return error;
 
@@ -162,10 +166,8 @@ bool cm_id_continues(const struct cm_id *earlier, const struct cm_id *later) {
                     (earlier->thread == later->thread || later->thread == 0);
   bool same_port =
       earlier->local.port == later->local.port || earlier->local.port == 0;
-  bool same_peer =
-      earlier->state != CM_CONNECT || later->state != CM_CONNECT ||
-      (earlier->remote.port == later->remote.port &&
-       address_equal(&earlier->remote.address, &later->remote.address));
+  bool same_peer = earlier->state != CM_CONNECT || later->state != CM_CONNECT ||
+                   endpoint_equal(&earlier->remote, &later->remote);
   return same_owner && same_port && same_peer &&
          earlier->port_space == later->port_space;
 }

@@ -158,6 +158,12 @@ static int check_token(const struct source *source, const yaml_token_t *token,
       strlen((const char *)token->data.tag_directive.prefix) > MAX_TAG_PREFIX)
     return fail_at(source, mark, "a %%TAG prefix of more than %d bytes",
                    MAX_TAG_PREFIX);
+  /* It would be ignored, so "! name" would match that very name. */
+  if (token->type == YAML_TAG_TOKEN &&
+      strcmp((const char *)token->data.tag.handle, "!!") != 0)
+    return fail_at(source, mark,
+                   "\"!\" begins a YAML tag, and does not negate; let an "
+                   "earlier rule take what this one should not");
   return check_lookalikes(source, token);
 }
 

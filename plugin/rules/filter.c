@@ -131,6 +131,10 @@ static int parse_pattern(struct term *term, const char *value,
 
   if (!*value)
     return error_set(error, "%s is empty", rule_key_names[term->key]);
+  if (term->key == KEY_MODULE && strchr(value, ','))
+    return error_set(
+        error, "bad module \"%.64s\": write several as a list, such as [a, b]",
+        value);
   term->pattern = is_cut ? strndup(value, KERNEL_NAME_LENGTH) : strdup(value);
   if (!term->pattern)
     return error_set(error, "out of memory");

@@ -13,7 +13,7 @@ struct rulebook {
   rule_list rules;
   bool with_builtin;
   bool uses_default_file;
-  bool needs_cgroups;
+  bool uses_key[RULE_KEY_COUNT];
   bool verdicts_are_stale;
   bool needs_parsing; /* a file has changed since the last try */
   bool is_broken;
@@ -53,9 +53,11 @@ static int replace_rules(struct rulebook *rulebook, struct error *error) {
   rules_clear(&rulebook->rules);
   rulebook->rules = rules;
   rulebook->verdicts_are_stale = true;
-  rulebook->needs_cgroups = false;
-  for (size_t i = 0; i < rules.count; i++)
-    rulebook->needs_cgroups |= filter_has(&rules.items[i].filter, KEY_CGROUP);
+  for (enum rule_key key = 0; key < RULE_KEY_COUNT; key++) {
+    rulebook->uses_key[key] = false;
+    for (size_t i = 0; i < rules.count; i++)
+      rulebook->uses_key[key] |= filter_has(&rules.items[i].filter, key);
+  }
   return 0;
 }
 
@@ -129,7 +131,7 @@ const rule_list *rulebook_rules(const struct rulebook *rulebook) {
 }
 
 bool rulebook_needs_cgroups(const struct rulebook *rulebook) {
-  return rulebook->needs_cgroups;
+  return rulebook->uses_key[KEY_CGROUP];
 }
 
 static const struct rule *first_match(const rule_list *rules,
@@ -141,24 +143,47 @@ static const struct rule *first_match(const rule_list *rules,
   return NULL;
 }
 
+/* Whether no rule could tell two IDs of one device apart. */
+static bool are_alike(const struct rulebook *rulebook,
+                      const struct tracked_id *a, const struct tracked_id *b) {
+  const bool *uses = rulebook->uses_key;
+  return a->id.module == b->id.module && a->process == b->process &&
+         a->role == b->role && a->id.port_space == b->id.port_space &&
+         a->id.local.family == b->id.local.family &&
+         a->id.remote.family == b->id.remote.family &&
+         (!uses[KEY_LOCAL_PORT] || a->id.local.port == b->id.local.port) &&
+         (!uses[KEY_REMOTE_PORT] || a->id.remote.port == b->id.remote.port) &&
+         (!uses[KEY_LOCAL_ADDRESS] ||
+          address_equal(&a->id.local.address, &b->id.local.address)) &&
+         (!uses[KEY_REMOTE_ADDRESS] ||
+          address_equal(&a->id.remote.address, &b->id.remote.address));
+}
+
 static void classify(const struct rulebook *rulebook,
-                     const struct device *device, const tracked_list *list) {
+                     const struct device *device, const tracked_list *list,
+                     const atomic_bool *cancelled) {
   for (size_t i = 0; i < list->count; i++) {
     struct tracked_id *tracked = &list->items[i];
-    if (!tracked->classified || rulebook->verdicts_are_stale) {
-      tracked->rule = first_match(&rulebook->rules, device, tracked);
-      tracked->classified = true;
-    }
+    if (tracked->classified && !rulebook->verdicts_are_stale)
+      continue;
+    if (cancelled && atomic_load(cancelled))
+      return;
+    /* IDs are made in runs, so the neighbour often has the answer. */
+    tracked->rule = i > 0 && are_alike(rulebook, tracked - 1, tracked)
+                        ? tracked[-1].rule
+                        : first_match(&rulebook->rules, device, tracked);
+    tracked->classified = true;
   }
 }
 
 void rulebook_classify(struct rulebook *rulebook,
-                       const struct snapshot *snapshot) {
+                       const struct snapshot *snapshot,
+                       const atomic_bool *cancelled) {
   for (size_t i = 0; i < snapshot->device_count; i++) {
     const struct device *device = snapshot->devices[i];
-    classify(rulebook, device, &device->ids);
-    classify(rulebook, device, &device->closed);
-    classify(rulebook, device, &device->bare_qps);
+    classify(rulebook, device, &device->ids, cancelled);
+    classify(rulebook, device, &device->closed, cancelled);
+    classify(rulebook, device, &device->bare_qps, cancelled);
   }
   rulebook->verdicts_are_stale = false;
 }

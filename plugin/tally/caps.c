@@ -35,49 +35,62 @@ static void rank(newcomer_list *newcomers) {
   array_sort(newcomers, largest_first);
 }
 
-/* Frees a place if need be, and says whether there is one. */
-static bool make_room(subject_list *subjects, struct cap cap) {
-  const struct subject *idlest = NULL;
-  size_t idlest_index = 0;
-  size_t taken = 0;
+struct vacancies {
+  size_t free_places;
+  subject_list idle; /* the one that has been empty longest comes last */
+};
 
+static int idlest_last(const void *a_pointer, const void *b_pointer) {
+  const struct subject *a = *(struct subject *const *)a_pointer;
+  const struct subject *b = *(struct subject *const *)b_pointer;
+  int order = COMPARE(b->idle_since, a->idle_since);
+  return order ? order : strcmp(b->name.text, a->name.text);
+}
+
+static int find_vacancies(const subject_list *subjects, struct cap cap,
+                          struct vacancies *vacancies) {
+  if (array_reserve(&vacancies->idle, subjects->count))
+    return -ENOMEM;
+  vacancies->free_places = cap.places;
   for (size_t i = 0; i < subjects->count; i++) {
-    const struct subject *subject = subjects->items[i];
+    struct subject *subject = subjects->items[i];
     if (subject->kind != cap.kind || !subject->holds_place)
       continue;
-    taken++;
-    if (subject->is_idle &&
-        (!idlest || subject->idle_since < idlest->idle_since)) {
-      idlest = subject;
-      idlest_index = i;
-    }
+    vacancies->free_places--;
+    if (subject->is_idle)
+      vacancies->idle.items[vacancies->idle.count++] = subject;
   }
-  if (taken < cap.places)
-    return true;
-  if (idlest)
-    subjects_remove(subjects, idlest_index);
-  return idlest != NULL;
+  array_sort(&vacancies->idle, idlest_last);
+  return 0;
+}
+
+static bool take_place(subject_list *subjects, struct vacancies *vacancies) {
+  if (vacancies->free_places)
+    vacancies->free_places--;
+  else if (vacancies->idle.count)
+    subjects_remove(subjects, vacancies->idle.items[--vacancies->idle.count]);
+  else
+    return false;
+  return true;
 }
 
 static int admit(subject_list *subjects, struct cap cap,
-                 const newcomer_list *newcomers) {
+                 const newcomer_list *newcomers, struct vacancies *vacancies) {
   const struct name other = name_of(cap.prefix, "other");
   const struct name unknown = name_of(cap.prefix, "unknown");
-  bool has_room = true;
 
   for (size_t i = 0; i < newcomers->count; i++) {
     struct claim *claim = newcomers->items[i].claim;
     bool needs_place = strcmp(claim->name.text, other.text) != 0 &&
                        strcmp(claim->name.text, unknown.text) != 0 &&
                        !subjects_find(subjects, &claim->name);
-    if (needs_place)
-      has_room = has_room && make_room(subjects, cap);
+    bool has_place = needs_place && take_place(subjects, vacancies);
 
     claim->subject = subjects_get(
-        subjects, cap.kind, needs_place && !has_room ? &other : &claim->name);
+        subjects, cap.kind, needs_place && !has_place ? &other : &claim->name);
     if (!claim->subject)
       return -ENOMEM;
-    claim->subject->holds_place |= needs_place && has_room;
+    claim->subject->holds_place |= has_place;
   }
   return 0;
 }
@@ -103,8 +116,15 @@ int settle_claims(subject_list *subjects, struct cap cap,
     newcomer->claim = claim;
   }
 
+  if (newcomers.count == 0)
+    return 0;
+
+  struct vacancies vacancies = {0};
   rank(&newcomers);
-  int status = admit(subjects, cap, &newcomers);
+  int status = find_vacancies(subjects, cap, &vacancies);
+  if (status == 0)
+    status = admit(subjects, cap, &newcomers, &vacancies);
+  free(vacancies.idle.items);
   free(newcomers.items);
   return status;
 }

@@ -86,7 +86,7 @@ void send_subjects(subject_list *subjects, const struct dispatch *dispatch) {
                     (subject->kind >= SUBJECT_HOST && !dispatch->has_sums);
 
     if (!withheld && has_ended(subject, dispatch)) {
-      subjects_remove(subjects, i);
+      subjects_remove(subjects, subject);
       continue;
     }
     if (!withheld && subject->kind == SUBJECT_DEVICE)

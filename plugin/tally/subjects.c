@@ -32,9 +32,11 @@ struct subject *subjects_get(subject_list *subjects, enum subject_kind kind,
   return subjects->items[index] = subject;
 }
 
-void subjects_remove(subject_list *subjects, size_t index) {
-  free(subjects->items[index]->resources.items);
-  free(subjects->items[index]);
+void subjects_remove(subject_list *subjects, struct subject *subject) {
+  size_t index = array_lower_bound(subjects, subject->name.text, compare_name);
+
+  free(subject->resources.items);
+  free(subject);
   memmove(subjects->items + index, subjects->items + index + 1,
           (--subjects->count - index) * sizeof(struct subject *));
 }
@@ -50,6 +52,6 @@ void subjects_begin_read(const subject_list *subjects) {
 
 void subjects_clear(subject_list *subjects) {
   while (subjects->count)
-    subjects_remove(subjects, subjects->count - 1);
+    subjects_remove(subjects, subjects->items[subjects->count - 1]);
   free(subjects->items);
 }

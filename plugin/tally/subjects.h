@@ -64,7 +64,7 @@ struct subject *subjects_find(const subject_list *subjects,
 struct subject *subjects_get(subject_list *subjects, enum subject_kind kind,
                              const struct name *name);
 
-void subjects_remove(subject_list *subjects, size_t index);
+void subjects_remove(subject_list *subjects, struct subject *subject);
 void subjects_begin_read(const subject_list *subjects);
 void subjects_clear(subject_list *subjects);
 

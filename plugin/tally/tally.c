@@ -158,7 +158,9 @@ int tally_report(struct tally *tally, const struct snapshot *snapshot,
   for (size_t i = 0; i < snapshot->device_count && status == 0; i++) {
     const struct device *device = snapshot->devices[i];
     status = count_device(tally, device);
-    dispatch.has_history &= device->has_history || device->ids.count == 0;
+    dispatch.has_history &= device->has_history ||
+                            device->reading == READING_MISSING ||
+                            device->reading == READING_GONE;
   }
   if (status == 0)
     status = count_peers(tally, snapshot->complete);

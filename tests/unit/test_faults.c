@@ -229,6 +229,59 @@ TEST(each_allocation_fails_in_turn) {
   assert_true(allocator.calls > 100);
 }
 
+TEST(each_device_that_starts_to_fail_is_logged) {
+  make_scene(10);
+  first->error = EPERM;
+  rig_read();
+  rig_read();
+  second->error = EIO;
+  rig_read();
+  rig_read();
+  assert_int_equal(rig.error_lines, 2);
+  assert_contains(rig.last_line, "cannot read device second");
+}
+
+TEST(a_qp_that_its_driver_cannot_query_is_unknown) {
+  make_scene(10);
+  first->qp_error = ENOSYS;
+  rig_read();
+  assert_value("host/objects-qp-unknown", 1);
+  assert_value("host/errors-read", 0);
+  first->qp_error = EIO;
+  rig_read();
+  assert_value("host/errors-read", 1);
+}
+
+TEST(a_failed_dump_of_qps_costs_no_id) {
+  static const struct selection every_device;
+  struct nldev *nldev = nldev_new();
+  struct inventory *inventory = inventory_new(
+      nldev, &(struct inventory_options){&every_device, 0, QPS_ALL});
+
+  make_scene(10);
+  first->qp_error = ENOSYS;
+  const struct device *device = inventory_read(inventory, 0, false).devices[0];
+  assert_int_equal(device->ids.count, 10);
+  assert_int_equal(device->bare_qp_error, -ENOSYS);
+  inventory_free(inventory);
+  nldev_free(nldev);
+}
+
+static void cancel_the_read(void) { monitor_cancel(rig.monitor); }
+
+static void refuse_value(const struct value *value, void *unused) {
+  (void)unused;
+  fail_msg("%s was sent", value->subject);
+}
+
+TEST(a_cancelled_read_sends_and_logs_nothing) {
+  make_scene(250);
+  rig_read();
+  kernel.meanwhile = cancel_the_read;
+  monitor_read(rig.monitor, &(struct value_sink){refuse_value, NULL});
+  assert_int_equal(rig.error_lines, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(each_call_of_a_first_read_fails_in_turn),
@@ -240,6 +293,10 @@ int main(void) {
       RIG_TEST(a_device_that_goes_during_a_read_has_not_failed),
       RIG_TEST(a_table_that_never_settles_is_a_failed_read),
       RIG_TEST(each_allocation_fails_in_turn),
+      RIG_TEST(each_device_that_starts_to_fail_is_logged),
+      RIG_TEST(a_qp_that_its_driver_cannot_query_is_unknown),
+      RIG_TEST(a_failed_dump_of_qps_costs_no_id),
+      RIG_TEST(a_cancelled_read_sends_and_logs_nothing),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,6 +130,8 @@ TEST(a_kernel_that_numbers_no_ids_is_still_counted) {
   model_remove_ids(device, 0, 1);
   rig_read_after(60);
   assert_value("host/objects-total", 299);
+  model_remove_ids(device, 0, 299);
+  rig_read();
   assert_value("host/errors-read", 0);
   assert_int_equal(count_values("*/objects-stuck"), 0);
   assert_int_equal(count_values("*/connections-*"), 0);

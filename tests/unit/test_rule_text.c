@@ -127,6 +127,8 @@ TEST(an_error_gives_its_place_and_cause) {
        "f:3:3: this text holds a no-break"},
       {RULE "process: \u201cpython*\u201d", "f:3:12: this text holds a curly"},
       {"```yaml\nrules: []\n```", "f:1:1: found a backquote"},
+      {RULE "module: ! a", "f:3:11: \"!\" begins a YAML tag"},
+      {RULE "module: a, b", "write several as a list"},
       {RULE "<<: a", "f:3:7: \"<<\" takes a mapping"},
       {"rules:\n- &r {service: s, <<: *r}", "merges nested more than 16 deep"},
       {"rules:\n- module: a", "f:2:3: this rule has no \"service\""},

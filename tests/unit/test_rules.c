@@ -187,6 +187,27 @@ TEST(what_is_no_rules_file_is_refused) {
   assert_unreadable("not a regular file");
 }
 
+TEST(neighbours_that_differ_in_one_key_are_told_apart) {
+  const struct model_id plain = CONNECTED(.module = "m", .remote = "192.0.2.2");
+  struct model_id odd[] = {plain, plain, plain, plain, plain};
+  struct model_device *device = model_add_device("dev", 1);
+
+  odd[0].local_port = odd[1].remote_port = 7;
+  odd[2].local = odd[3].remote = "192.0.2.7";
+  odd[4].space = MODEL_UDP;
+  for (size_t i = 0; i < LENGTH(odd); i++) {
+    model_add_id(device, plain);
+    model_add_id(device, odd[i]);
+  }
+  rig_write_rules("rules: [{service: s, local_port: 7},"
+                  " {service: s, remote_port: 7},"
+                  " {service: s, local_address: 192.0.2.7},"
+                  " {service: s, remote_address: 192.0.2.7},"
+                  " {service: s, port_space: udp}]");
+  rig_read();
+  assert_value("service-s/objects-total", LENGTH(odd));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(names_match_as_globs),
@@ -197,6 +218,7 @@ int main(void) {
       RIG_TEST(an_edit_is_seen_though_size_and_time_stay),
       RIG_TEST(a_bad_edit_leaves_the_last_good_rules),
       RIG_TEST(what_is_no_rules_file_is_refused),
+      RIG_TEST(neighbours_that_differ_in_one_key_are_told_apart),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

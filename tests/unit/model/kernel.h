@@ -53,7 +53,8 @@ struct model_device {
   size_t id_capacity;
   struct model_qp qps[256]; /* by number */
   size_t qp_count;
-  int error; /* answers every request for its resources with this */
+  int error;    /* answers every request for its resources with this */
+  int qp_error; /* and every request for a QP with this */
   size_t requests;
 };
 

@@ -167,6 +167,8 @@ static int get_id(struct nlmsghdr *reply, const struct model_device *device,
 static int get_qp(struct nlmsghdr *reply, const struct model_device *device,
                   const struct model_request *request) {
   kernel.qp_gets++;
+  if (device->qp_error)
+    return device->qp_error;
   for (size_t i = 0; i < device->qp_count; i++) {
     if (device->qps[i].number != request->number)
       continue;
@@ -272,7 +274,9 @@ bool model_continue_dump(void *out, size_t room,
   } else if (!device || device->error) {
     error = device ? device->error : EINVAL;
   } else if (COMMAND(request) == RDMA_NLDEV_CMD_RES_QP_GET) {
-    rows = dump_qps(begin(out, request, device), device, request->position);
+    error = device->qp_error;
+    if (!error)
+      rows = dump_qps(begin(out, request, device), device, request->position);
   } else {
     device->requests++;
     kernel.dumps += request->position == 0;
