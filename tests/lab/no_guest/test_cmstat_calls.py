@@ -10,7 +10,8 @@ from harness.cmstat import cmstat
 SOURCE = Path(os.environ["SOURCE"])
 FLAGS = """json output noheadings summary watch qp explain rules check help
 version service state pid id port module process cgroup device port-space role
-local-port remote-port local-address remote-address""".split()
+local-port remote-port local-address remote-address no-builtin-rules
+""".split()
 
 
 def flags_in(text):
@@ -35,7 +36,6 @@ def test_version():
     ("stray", "--help"),
     ("--state", "needs a value"),
     ("--state conect", '"connect"'),
-    ("--service nfs-sever", '"nfs-server"'),
     ("--role sever", '"server"'),
     ("--port-space tpc", '"tcp"'),
     ("--output link,onwer", '"OWNER"'),

@@ -112,6 +112,23 @@ def test_an_owner_once_known_is_kept_when_it_turns_daemon(lab):
     assert lab.collectd().next_read().totals("process") == {"unknown": 1}
 
 
+def test_a_wildcard_listener_does_not_follow_its_makers_pid(lab):
+    """In a large table its row is not fetched again, so keeps that number."""
+    lab.hold_ids("many", 4500)
+    parent = lab.hold_state("listen", 7000, "-d -n server", address="0.0.0.0")
+    daemon = lab.collectd()
+    owners = {"many": 4500, "server": 1}
+    assert daemon.next_read().totals("process") == owners
+
+    os.kill(parent, signal.SIGUSR1)
+    os.waitpid(parent, 0)
+    lab.adopt(int(run("pidof", "holdstate")))
+    wait_until(lambda: take_pid(lab, parent), "a process to take the pid")
+
+    daemon.fresh_read()
+    assert daemon.fresh_read().totals("process") == owners
+
+
 @pytest.mark.both_kernels
 def test_nobody_sees_all_that_root_does(lab):
     lab.hold_state("connect", 7000, "-n pair")

@@ -14,6 +14,17 @@ def test_no_ids_is_a_success(lab):
     assert cmstat_ids() == []
 
 
+@pytest.mark.parametrize("call, hint", [
+    ("--service nfs-sever", 'did you mean "nfs-server"?'),
+    ("--service nfs-server --no-builtin-rules", "no rule names"),
+    ("--device mlx*", "rdma link"),
+    ("--port 4420", "--local-port"),
+])
+def test_a_filter_that_nothing_could_pass_gets_a_hint(lab, call, hint):
+    result = cmstat(*call.split())
+    assert hint in result.stderr and result.stderr.count("\n") == 1
+
+
 def test_watch_repeats_and_shows_time_in_state(lab):
     def ages():
         """Those of the last whole listing."""
