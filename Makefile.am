@@ -33,11 +33,14 @@ core_sources = \
 	plugin/base/selection.c \
 	plugin/base/text.c \
 	plugin/base/vocabulary.c \
+	plugin/nldev/ask.c \
 	plugin/nldev/attributes.c \
 	plugin/nldev/attributes.h \
 	plugin/nldev/decode.c \
 	plugin/nldev/decode.h \
 	plugin/nldev/devices.c \
+	plugin/nldev/dump.c \
+	plugin/nldev/exchange.h \
 	plugin/nldev/link.c \
 	plugin/nldev/link.h \
 	plugin/nldev/private.h \
@@ -46,6 +49,8 @@ core_sources = \
 	plugin/census/by_dump.c \
 	plugin/census/by_number.c \
 	plugin/census/census.c \
+	plugin/census/numbering.c \
+	plugin/census/numbering.h \
 	plugin/census/ranges.c \
 	plugin/census/ranges.h \
 	plugin/census/roster.c \

@@ -18,8 +18,7 @@ struct scan {
   bool saw_birth;   /* of an ID whose number was free earlier in this read */
 };
 
-/* Past the cost of a dump, or after an answer that needs one, gets are waste.
- */
+/* Gets are waste past the cost of a dump, or once an answer needs one. */
 static bool should_give_up(const struct survey *survey) {
   return survey->unviewed.count ||
          survey->gets > dump_cost(survey->roster->entries.count);
@@ -74,8 +73,7 @@ int scout(struct survey *survey) {
 }
 
 /* An ID that goes between the count and its get spoils the count. Those are
- * mostly the youngest or the oldest, so the gets work inwards from both ends.
- */
+ * mostly the youngest or the oldest, so the gets start from both ends. */
 static int confirm_all(struct survey *survey) {
   const struct roster *roster = survey->roster;
   size_t low = 0;

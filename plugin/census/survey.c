@@ -44,8 +44,7 @@ static int take_answer(struct survey *survey, const struct query *query,
     }
     return roster_record(roster, index, row);
   }
-  /* A wildcard listener listens until it goes, so it is enough that it exists.
-   */
+  /* A wildcard listener listens until it goes: that it exists is enough. */
   if (entry && entry->id.port == PORT_ANY && entry->id.state == CM_LISTEN) {
     entry->id.is_recalled |= entry->last_seen == EARLIER_READ;
     entry->last_seen = roster->pass;

@@ -2,11 +2,8 @@
 #ifndef RDMA_CM_CENSUS_SURVEY_H
 #define RDMA_CM_CENSUS_SURVEY_H
 
+#include "numbering.h"
 #include "ranges.h"
-#include "roster.h"
-
-/* Numbers wrap, so "above" means "less than this far ahead". */
-#define HALF_LAP UINT32_C(0x80000000)
 
 /* A way of reading gives one of these, or a negative errno. */
 enum { PROVEN = 0, UNPROVEN = 1, UNNUMBERED = 2 };

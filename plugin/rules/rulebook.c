@@ -91,8 +91,7 @@ void rulebook_free(struct rulebook *rulebook) {
   free(rulebook);
 }
 
-/* Compares the bytes, since an edit can leave both size and time as they were.
- */
+/* Compares the bytes, since an edit can leave size and time as they were. */
 static int reread(struct rulebook *rulebook, struct rules_file *file,
                   struct error *error) {
   byte_list *fresh = &rulebook->fresh_bytes;

@@ -57,8 +57,7 @@ long long sum_values(const char *glob);
 /* Fails if the values break a promise. */
 void check_promises(void);
 
-/* A real process with this name, which lasts until it is ended or the test is.
- */
+/* A real process with this name. The end of the test ends it. */
 uint32_t start_process(const char *name);
 void end_process(uint32_t pid);
 

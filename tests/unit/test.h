@@ -25,8 +25,7 @@
       fail_msg("\"%s\" is not in \"%s\"", (part), (text));                     \
   } while (0)
 
-/* How many seeds or reads a test takes, unless the environment asks for more.
- */
+/* How many seeds or reads a test takes, unless the environment says. */
 static inline unsigned long extent(const char *variable, unsigned long usual) {
   const char *text = getenv(variable);
   return text ? strtoul(text, NULL, 10) : usual;

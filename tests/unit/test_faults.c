@@ -6,8 +6,7 @@ enum { ON_SECOND = 3, LARGE = 4200 };
 
 static struct model_device *first, *second;
 
-/* Sparse numbers, a wildcard listener and QPs bring in every kind of request.
- */
+/* Sparse numbers, a wildcard listener and QPs need every kind of request. */
 static void make_scene(size_t ids) {
   rig.settings.tally.report_qps = true;
   rig.settings.tally.max_peers = 5;
