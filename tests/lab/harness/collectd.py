@@ -44,6 +44,7 @@ class Collectd:
     def __init__(self, folder, plugin_folder, *blocks, wrapper=(),
                  interval=0.2):
         self.read = Read(0)
+        self.read_count = 0
         self.expected_problems = []
         self._incoming = None
         self._partial_line = ""
@@ -81,6 +82,7 @@ class Collectd:
                 earlier.check(self.read)
                 assert earlier.value("host", "errors-read") == 0, self.log
                 self.read = earlier
+                self.read_count += 1
                 return earlier
         return None
 

@@ -111,7 +111,8 @@ def test_max_processes_keeps_places_steady_and_frees_them(lab):
 
     lab.hold_ids("large", 4)
     lab.hold_ids("huge", 8)
-    assert places(daemon.fresh_read()) == {"small": 1, "medium": 2, "other": 12}
+    assert places(daemon.fresh_read()) == {
+        "small": 1, "medium": 2, "other": 12}
 
     lab.kill(small)
     daemon.read_until(lambda r: r.value("process-small") == 0)
