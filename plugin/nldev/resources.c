@@ -56,8 +56,10 @@ struct gets {
   uint16_t number_attribute;
   struct query *queries;
   size_t count;
-  struct cm_id *ids;      /* either these */
-  struct queue_pair *qps; /* or these */
+  union { /* as `command` says */
+    struct cm_id *ids;
+    struct queue_pair *qps;
+  };
   /* The round being asked, and the query behind each of its requests. */
   struct request requests[NLDEV_BATCH];
   size_t asked[NLDEV_BATCH];
@@ -69,12 +71,13 @@ static int store_answer(size_t request_index, const struct nlmsghdr *message,
   const struct gets *gets = context;
   size_t i = gets->asked[request_index];
   struct query *query = &gets->queries[i];
+  bool is_qp = gets->command == RDMA_NLDEV_CMD_RES_QP_GET;
 
   if (error == -ENOENT || error == -EAGAIN) {
     query->answer = error == -ENOENT ? ANSWER_ABSENT : ANSWER_PORTLESS;
     return 0;
   }
-  if (gets->qps && (error == -EOPNOTSUPP || error == -ENOSYS)) {
+  if (is_qp && (error == -EOPNOTSUPP || error == -ENOSYS)) {
     query->answer = ANSWER_UNSUPPORTED;
     return 0;
   }
@@ -82,11 +85,11 @@ static int store_answer(size_t request_index, const struct nlmsghdr *message,
     return error;
 
   query->answer = ANSWER_FOUND;
-  int status = gets->ids ? decode_id(message, &gets->decoder, &gets->ids[i])
-                         : decode_qp(message, &gets->decoder, &gets->qps[i]);
+  int status = is_qp ? decode_qp(message, &gets->decoder, &gets->qps[i])
+                     : decode_id(message, &gets->decoder, &gets->ids[i]);
   if (status)
     return status;
-  uint32_t number = gets->ids ? gets->ids[i].number : gets->qps[i].number;
+  uint32_t number = is_qp ? gets->qps[i].number : gets->ids[i].number;
   return number == query->number ? 0 : -EBADMSG;
 }
 

@@ -30,11 +30,11 @@ struct model_id {
   uint32_t space;  /* MODEL_TCP if left 0 */
   uint8_t state;
   const char *module;
-  uint32_t thread;
   const char *local; /* IPv4, IPv6, or ib:GID */
-  uint16_t local_port;
   const char *remote;
+  uint16_t local_port;
   uint16_t remote_port;
+  uint32_t thread;
   uint32_t qp_number;
   /* For tests to judge a read by. */
   uint64_t born_at;
