@@ -124,6 +124,17 @@ def churn(_):
     compare_first("the same, first read")
 
 
+def note_memory(notes, program, size, empty_peak):
+    """RSS can step up in the first minute, so drift is taken after it."""
+    program.reads(15)
+    settled = program.memory("VmRSS")
+    program.reads(20)
+    growth = (program.memory("VmHWM") - empty_peak) / size
+    drift = (program.memory("VmRSS") - settled) // 1024
+    notes.append(f"peak RSS from none to {size:,} IDs: {growth:.0f} bytes an "
+                 f"ID; RSS over the last 20 reads: {drift:+} KiB")
+
+
 def large(notes):
     with collectd() as program:
         program.reads(3)
@@ -141,11 +152,9 @@ def large(notes):
     for options in "", many_rules(), "":
         with collectd(3, options) as program:
             first_read = program.read()
-            costs = program.reads(2)
-            early = program.memory("VmRSS")
-            costs += program.reads(5)
-            growth = (program.memory("VmHWM") - empty_peak) / 100000
-            drift = (program.memory("VmRSS") - early) // 1024
+            costs = program.reads(7)
+            if not runs:
+                note_memory(notes, program, 100000, empty_peak)
         runs.append((first_read, costs, first(plain_dump())))
 
     firsts, costs, dumps = zip(*runs)
@@ -154,10 +163,8 @@ def large(notes):
     report("100,000, 1,000 rules", median(costs[1]), None, median(dumps))
     report("100,000, first read", median(firsts), None, median(dumps))
     note_cmstat(notes, 100000, 1, with_rdma=False)
-    notes += [
-        f"collectd from 10,000 to 100,000 IDs: {usual / medium:.1f} times",
-        f"peak RSS from none to 100,000 IDs: {growth:.0f} bytes an ID; "
-        f"RSS over the last five reads: {drift:+} KiB"]
+    notes.append(
+        f"collectd from 10,000 to 100,000 IDs: {usual / medium:.1f} times")
 
 
 def queue_pairs(_):
