@@ -1,10 +1,11 @@
 #!/usr/bin/env bats
 # The forwarding examples, the dashboards and the documented queries, against
-# real back ends. Three collectds in the lab feed them:
+# real back ends. Four collectds in the lab feed them:
 #
 #   direct.example.org  both devices   straight to each back end
 #   agent1              rxe0           \ through a central collectd, outside the
-#   agent2              the other one  / lab, that does not have the plugin
+#   agent2              the other one  | lab, that does not have the plugin
+#   blind               fails to read  /
 #
 #   rxe0       NVMe: 3 connections, so 6 IDs, and a listener; 5 "training"
 #              listeners; 20 IDs that are replaced at up to 5 a second
@@ -39,7 +40,8 @@ configure_agents() {
   use_example direct.example.org write_prometheus.conf
   configure_agent agent1 1 'StuckAfter 1' 'Device "rxe0"'
   configure_agent agent2 1 'StuckAfter 1' 'Device "rxe0"' 'IgnoreSelected true'
-  for name in agent1 agent2; do
+  configure_agent blind 1
+  for name in agent1 agent2 blind; do
     use_example $name network-agent.conf collectd.example.org 10.0.2.2 25826 "$CENTRAL"
   done
   echo 'rules: [{service: training, local_port: 7000-7099}]' |
@@ -59,6 +61,8 @@ holdids -c churner -r 200000 -P 8000 192.0.2.1 20
 holdids -c hung -s routed -P 8100 198.51.100.1 2
 holdids -c wildcard -s listen -P 8200 0.0.0.0 1
 for name in direct.example.org agent1 agent2; do start_collectd \$name; done
+start_collectd blind strace -qq -f --seccomp-bpf -o /dev/null \
+  -e trace=recvmmsg -e inject=recvmmsg:error=EIO
 END
 }
 
@@ -177,7 +181,8 @@ direct="host = 'direct.example.org' AND time > now() - 20s"
 
 @test "Prometheus raises the scene's alerts, and no other" {
   eventually shows promql 'count by (alertname, instance) (ALERTS{alertstate="firing"})' \
-    RdmaCmIdsStuck,{direct_example_org,agent2}=1 RdmaCmRulesBroken,agent2=1
+    RdmaCmIdsStuck,{direct_example_org,agent2}=1 RdmaCmRulesBroken,agent2=1 \
+    RdmaCmReadsFailing,blind=1
 }
 
 @test "every Prometheus rule looks at series that exist" {
@@ -187,14 +192,14 @@ direct="host = 'direct.example.org' AND time > now() - 20s"
 }
 
 # What a panel must show, with the host direct.example.org and the service
-# "other" chosen. The fleet is all three hosts, so twice the scene.
+# "other" chosen. The fleet is all the hosts, so twice the scene.
 panel_values() {
   case $1 in
     "Connected IDs by service") echo service-nvmeof-{host,target}=6 ;;
     "IDs opened by service") echo service-other=1..12 ;;
     "Hosts with the most IDs") echo direct_example_org=43 agent1=33 agent2=10 ;;
     "Hosts with stuck IDs") echo direct_example_org=2 agent1=0 agent2=2 ;;
-    "Hosts with failed reads") echo {direct_example_org,agent1,agent2}=0 ;;
+    "Hosts with failed reads") echo {direct_example_org,agent1,agent2}=0 blind=0.5..1.5 ;;
     "Hosts with broken rules") echo {direct_example_org,agent1}=0 agent2=0.5..1.5 ;;
     "IDs by service") echo "${services[@]}" ;;
     "IDs by state") echo connect=6 listen=15 addr_bound=20 route_resolved=2 idle=0 ;;
@@ -252,12 +257,12 @@ offers() {
 }
 
 @test "the Graphite dashboard's menus offer the hosts and their services" {
-  eventually offers graphite host agent1 agent2 direct_example_org
+  eventually offers graphite host agent1 agent2 blind direct_example_org
   eventually offers graphite service rdma_cm-service-{nvmeof-host,nvmeof-target,other,training}
 }
 
 @test "the InfluxDB dashboard's menus offer the hosts and their services" {
-  eventually offers influxdb host agent1 agent2 direct.example.org
+  eventually offers influxdb host agent1 agent2 blind direct.example.org
   eventually offers influxdb service service-{nvmeof-host,nvmeof-target,other,training}
 }
 
