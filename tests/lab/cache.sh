@@ -10,7 +10,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/rdma-lab
 # would replace the host's busybox and rebuild its initramfs.
 guest_packages=(
   busybox-static
-  nvme-cli libnvme1 libjson-c5
+  nvme-cli libnvme1 libdbus-1-3 libjson-c5
   open-iscsi libisns0 libopeniscsiusr
   nfs-kernel-server nfs-common libdevmapper1.02.1 libevent-core-2.1-7
   libkeyutils1 libnfsidmap1 libsqlite3-0 libwrap0 netbase
