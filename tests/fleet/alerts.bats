@@ -57,7 +57,7 @@ need_nvmeof() {
 [ ! -e /sys/class/infiniband/rxe0 ] || exit 0
 load_rdma
 add_device rxe0 192.0.2.1/24
-start_nvmeof --nr-io-queues=2 --keep-alive-tmo=120 --reconnect-delay=1
+start_nvmeof --nr-io-queues=2 --reconnect-delay=1
 END
 }
 

@@ -54,7 +54,7 @@ load_rdma
 reach_host
 add_device rxe0 192.0.2.1/24
 add_device ${odd_device@Q} 198.51.100.1/24
-start_nvmeof --nr-io-queues=2 --keep-alive-tmo=120
+start_nvmeof --nr-io-queues=2
 holdids -c trainer -s listen -P 7000 192.0.2.1 5
 holdids -c ${odd_process@Q} -s listen -P 7050 198.51.100.1 7
 holdids -c churner -r 200000 -P 8000 192.0.2.1 20
