@@ -79,8 +79,9 @@ static const char *owner_text(const struct tracked_id *tracked, char *buffer) {
 
 static const char *longest_cgroup(const struct process *process) {
   const char *longest = NULL;
-  for (const char *path = NULL;
-       process && (path = process_next_cgroup(process, path));)
+  if (!process)
+    return NULL;
+  FOR_EACH_CGROUP (path, process)
     if (!longest || strlen(path) > strlen(longest))
       longest = path;
   return longest;

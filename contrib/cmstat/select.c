@@ -94,6 +94,6 @@ int describe_ports(const row_list *rows, struct nldev *nldev) {
     if (status)
       failure = status;
   }
-  nldev_rest(nldev);
+  nldev_close(nldev);
   return failure;
 }

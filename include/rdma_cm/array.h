@@ -38,6 +38,11 @@
   array_search((key), (array)->items, (array)->count, sizeof *(array)->items,  \
                (compare))
 
+/* `item` is a pointer to each in turn. */
+#define FOR_EACH(item, array)                                                  \
+  for (__typeof__((array)->items)(item) = (array)->items;                      \
+       (item) && (item) < (array)->items + (array)->count; (item)++)
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 int array_grow(void *items_pointer, size_t *capacity, size_t wanted,

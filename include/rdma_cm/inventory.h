@@ -12,23 +12,13 @@ enum { MAX_STAND_INS = 3 };
 /* A fault that comes and goes is one incident until this many good reads. */
 enum { GOOD_READS_TO_RECOVER = 3 };
 
-enum { PROCESS_NAME_SIZE = 64 };
-
-/* Never changes: a process that is renamed or moved gets a new one. */
-struct process {
-  uint32_t pid;
-  char name[PROCESS_NAME_SIZE];
-  char *cgroups; /* its paths, one after another, then an empty one; or NULL */
-  size_t index;  /* below the snapshot's process_count; for this read only */
-};
-
 struct rule;
 
 struct tracked_id {
   struct cm_id id;
-  struct process *process;   /* NULL for a module's ID or an unknown owner's */
-  const struct rule *rule;   /* classify's verdict; NULL if no rule matches */
-  nanoseconds fetched_after; /* when its thread was last known to live */
+  const struct process
+      *process;            /* NULL for a module's ID or an unknown owner's */
+  const struct rule *rule; /* classify's verdict; NULL if no rule matches */
   nanoseconds state_since;
   nanoseconds qp_down_since; /* while qp_down */
   uint8_t qp_state;          /* enum qp_state */
@@ -68,17 +58,10 @@ struct device {
 struct snapshot {
   struct device **devices;
   size_t device_count;
-  size_t process_count;
   int list_error;        /* negative errno if the devices could not be listed */
   unsigned failed_reads; /* in this read */
   const struct device *newly_failed; /* the first whose incident begins */
   bool complete; /* no reading is missing, so sums are right */
-};
-
-enum qp_depth {
-  QPS_NONE,
-  QPS_OF_CONNECTED_IDS,
-  QPS_ALL /* dumps them, to fill bare_qps */
 };
 
 struct inventory_options {
@@ -100,10 +83,5 @@ struct snapshot inventory_read(struct inventory *inventory, nanoseconds now,
 
 /* Describes a failure, a new one if it can. False if it has none. */
 bool snapshot_failure(const struct snapshot *snapshot, struct error *error);
-
-/* The path after `path`, or the first if that is NULL; NULL at the end. A
- * process has one under cgroup v2, and one for each hierarchy under v1. */
-const char *process_next_cgroup(const struct process *process,
-                                const char *path);
 
 #endif

@@ -1,107 +1,25 @@
-/* Step 1: ask the kernel over nldev netlink, and decode its replies.
+/* The source of devices, ports, IDs, QPs and protection domains: the kernel's
+ * nldev netlink interface.
  *
  * Functions that give an int give 0 or a negative errno. */
 #ifndef RDMA_CM_NLDEV_H
 #define RDMA_CM_NLDEV_H
 
-#include "rdma_cm/array.h"
-#include "rdma_cm/endpoint.h"
-#include "rdma_cm/vocabulary.h"
+#include "rdma_cm/facts.h"
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <errno.h>
 
-/* The port of an ID that has none: a wildcard listener. */
-#define PORT_ANY UINT32_MAX
-
-enum {
-  DEVICE_NAME_SIZE = 64,
-  NETDEV_NAME_SIZE = 16,
-  RESOURCE_NAME_SIZE = 32,
-  MAX_RESOURCE_KINDS = 32,
-  NLDEV_BATCH = 64 /* the most queries in one call */
-};
-
-struct device_info {
-  uint32_t index; /* survives a rename, and is not used again */
-  uint32_t first_port;
-  uint32_t last_port;
-  enum transport transport; /* of the first port */
-  char name[DEVICE_NAME_SIZE];
-};
-
-typedef ARRAY(struct device_info) device_list;
-
-struct port_info {
-  enum transport transport;
-  char netdev[NETDEV_NAME_SIZE]; /* may be empty */
-};
-
-struct resource_totals {
-  size_t count;
-  struct resource_total {
-    char kind[RESOURCE_NAME_SIZE];
-    uint64_t objects;
-  } kinds[MAX_RESOURCE_KINDS];
-};
-
-/* Has a module, or a thread, or neither. */
-struct cm_id {
-  const char *module; /* one pointer per name; lives as long as the nldev */
-  uint32_t thread;    /* 0 once it has exited, or in another pid namespace */
-  uint32_t number;
-  uint32_t port;
-  uint32_t qp_number; /* 0 without a QP */
-  struct endpoint local;
-  struct endpoint remote;
-  uint8_t state;      /* enum cm_state */
-  uint8_t port_space; /* enum port_space */
-  uint8_t qp_type;
-  bool has_number;  /* since Linux 5.1 */
-  bool is_recalled; /* it exists, but this row is from an earlier read */
-};
-
-struct queue_pair {
-  const char *module;
-  uint32_t thread;
-  uint32_t number;
-  uint32_t port;
-  uint8_t state; /* enum qp_state */
-  uint8_t type;
-};
-
-typedef ARRAY(struct queue_pair) queue_pair_list;
-
-/* One reply of a dump: every ID from its first row's number to its last's. */
-struct page {
-  const struct cm_id *rows;
-  size_t count;    /* at least 1 */
-  bool ends_table; /* true if certain that no ID followed the last row */
-};
-
-/* Gives 0 to go on, PAGE_STOP, or a negative errno for the dump to give. */
-typedef int page_handler(const struct page *page, void *context);
-enum { PAGE_STOP = 1 };
-
-struct query {
-  uint32_t number;
-  uint32_t port; /* tried first. With PORT_ANY, no search of ports is made. */
-  enum answer {
-    ANSWER_ABSENT,
-    ANSWER_FOUND,
-    ANSWER_UNSUPPORTED, /* a QP of a kind that its driver cannot query */
-    ANSWER_PORTLESS     /* it exists, but only a dump can fetch it */
-  } answer;
-};
+/* A table changed too fast for any bounded number of tries. */
+#define NLDEV_UNSETTLED (-ETOOMANYREFS)
 
 struct nldev;
 
 struct nldev *nldev_new(void);
 void nldev_free(struct nldev *nldev);
 
-/* Closes the socket, which would keep ib_core from being unloaded. The next
- * request opens another. */
-void nldev_rest(struct nldev *nldev);
+/* Closes the socket, which would keep ib_core and its network namespace alive.
+ * The next request opens another, in the caller's namespace. */
+void nldev_close(struct nldev *nldev);
 
 /* From any thread: makes this and all later requests give -ECANCELED. */
 void nldev_cancel(struct nldev *nldev);
@@ -117,29 +35,57 @@ bool nldev_device_is_gone(struct nldev *nldev, uint32_t index);
 int nldev_get_port(struct nldev *nldev, const struct device_info *device,
                    uint32_t port, struct port_info *info);
 
-/* Each total is counted at one instant. */
-int nldev_get_totals(struct nldev *nldev, const struct device_info *device,
-                     struct resource_totals *totals);
+/* Reads one device's IDs, again and again. An ID that exists throughout a read
+ * is in its result once, as it was at some moment of that read. */
+struct id_reader;
 
-/* A dump loses rows between pages when earlier IDs go away. Each value of
- * `stagger` puts the page breaks somewhere else. */
-int nldev_dump_ids(struct nldev *nldev, const struct device_info *device,
-                   unsigned stagger, page_handler *handle, void *context);
+struct id_table {
+  size_t count;
+  bool numbered;    /* else a plain dump, with no order and no promise */
+  uint32_t created; /* IDs numbered since the last good read, seen or not */
+  struct resource_totals totals;
+};
 
-/* The kernel refuses gets on port 0, the only port of a switch. */
-bool nldev_can_get(const struct device_info *device);
+struct id_reader *id_reader_new(void);
+void id_reader_free(struct id_reader *reader);
 
-/* Answers each query, and fills rows[i] where queries[i] was found. */
-int nldev_get_ids(struct nldev *nldev, const struct device_info *device,
-                  struct query *queries, size_t count, struct cm_id *rows);
+int id_reader_read(struct id_reader *reader, struct nldev *nldev,
+                   const struct device_info *device, nanoseconds now,
+                   struct id_table *table);
 
-/* These two cost a firmware command per QP on real hardware. */
-int nldev_get_qps(struct nldev *nldev, const struct device_info *device,
-                  struct query *queries, size_t count, struct queue_pair *rows);
-int nldev_dump_qps(struct nldev *nldev, const struct device_info *device,
-                   queue_pair_list *rows);
+/* The IDs of a good read, by number. Valid until the next read. */
+const struct cm_id *id_reader_row(const struct id_reader *reader, size_t index);
+
+/* A wildcard listener's thread is costly to read, so it is given only now and
+ * then. This has the next read give it. */
+void id_reader_want_threads(struct id_reader *reader);
 
 /* Whether two rows with one number can be the same ID, seen in this order. */
 bool cm_id_continues(const struct cm_id *earlier, const struct cm_id *later);
+
+enum qp_depth {
+  QPS_NONE,
+  QPS_OF_CONNECTED_IDS,
+  QPS_ALL /* and those that have no ID */
+};
+
+struct qp_status {
+  uint8_t state; /* enum qp_state */
+  uint8_t type;  /* the QP's own, which an ID's row does not give */
+};
+
+typedef ARRAY(struct queue_pair) queue_pair_list;
+
+struct qp_reading {
+  ARRAY(struct qp_status) of_id; /* in the order of the IDs */
+  queue_pair_list bare;          /* those without an ID, by number */
+  int bare_error;                /* negative errno if `bare` is incomplete */
+};
+
+/* After a good read of `id_count` IDs. On real hardware, each QP costs a
+ * firmware command. */
+int nldev_read_qps(struct nldev *nldev, const struct device_info *device,
+                   const struct id_reader *ids, size_t id_count,
+                   enum qp_depth depth, struct qp_reading *reading);
 
 #endif

@@ -62,11 +62,58 @@ enum transport {
   TRANSPORT_UNKNOWN
 };
 
+/* Up to the unknown, the kernel's enum ib_port_state. */
+enum port_state {
+  PORT_NOP,
+  PORT_DOWN,
+  PORT_INIT,
+  PORT_ARMED,
+  PORT_ACTIVE,
+  PORT_ACTIVE_DEFER,
+  PORT_STATE_UNKNOWN
+};
+
+/* Likewise, its enum ib_port_phys_state. */
+enum physical_state {
+  PHYSICAL_NOP,
+  PHYSICAL_SLEEP,
+  PHYSICAL_POLLING,
+  PHYSICAL_DISABLED,
+  PHYSICAL_TRAINING,
+  PHYSICAL_LINK_UP,
+  PHYSICAL_ERROR_RECOVERY,
+  PHYSICAL_TEST,
+  PHYSICAL_UNKNOWN
+};
+
+enum outcome_kind {
+  OUTCOME_ESTABLISHED,
+  OUTCOME_FAILED,
+  OUTCOME_CLOSED,
+  OUTCOME_KIND_COUNT
+};
+
+enum failure_reason {
+  REASON_NO_LISTENER,
+  REASON_REJECTED,
+  REASON_UNREACHABLE,
+  REASON_UNRESOLVED,
+  REASON_DECLINED,
+  REASON_ABANDONED,
+  REASON_COUNT
+};
+
 extern const char *const cm_state_names[CM_STATE_COUNT];
 extern const char *const port_space_names[SPACE_COUNT];
 extern const char *const qp_state_names[QP_STATE_COUNT];
 extern const char *const role_names[ROLE_COUNT];
 extern const char *const transport_names[TRANSPORT_UNKNOWN];
+extern const char *const port_state_names[PORT_STATE_UNKNOWN];
+extern const char *const outcome_kind_names[OUTCOME_KIND_COUNT];
+extern const char *const reason_names[REASON_COUNT];
+
+/* What became of an attempt, to follow "it was" or "they were". */
+extern const char *const reason_phrases[REASON_COUNT];
 
 const char *qp_type_name(uint8_t type);
 

@@ -41,6 +41,33 @@ const char *const transport_names[TRANSPORT_UNKNOWN] = {
     [TRANSPORT_USNIC] = "usNIC",
 };
 
+const char *const port_state_names[PORT_STATE_UNKNOWN] = {
+    [PORT_NOP] = "nop",       [PORT_DOWN] = "down",
+    [PORT_INIT] = "init",     [PORT_ARMED] = "armed",
+    [PORT_ACTIVE] = "active", [PORT_ACTIVE_DEFER] = "active_defer",
+};
+
+const char *const outcome_kind_names[OUTCOME_KIND_COUNT] = {
+    [OUTCOME_ESTABLISHED] = "established",
+    [OUTCOME_FAILED] = "failed",
+    [OUTCOME_CLOSED] = "closed",
+};
+
+const char *const reason_names[REASON_COUNT] = {
+    [REASON_NO_LISTENER] = "no_listener", [REASON_REJECTED] = "rejected",
+    [REASON_UNREACHABLE] = "unreachable", [REASON_UNRESOLVED] = "unresolved",
+    [REASON_DECLINED] = "declined",       [REASON_ABANDONED] = "abandoned",
+};
+
+const char *const reason_phrases[REASON_COUNT] = {
+    [REASON_NO_LISTENER] = "refused: nothing listens there",
+    [REASON_REJECTED] = "rejected by the peer",
+    [REASON_UNREACHABLE] = "not answered",
+    [REASON_UNRESOLVED] = "not sent: no address or route was found",
+    [REASON_DECLINED] = "declined by this host",
+    [REASON_ABANDONED] = "given up with no outcome",
+};
+
 const char *qp_type_name(uint8_t type) {
   static const char *const names[UINT8_MAX + 1] = {
       [0] = "SMI",

@@ -36,21 +36,14 @@ static void update_owner(struct tracked_id *tracked,
                          const struct observation *seen) {
   const struct cm_id *id = &tracked->id;
 
-  if (!id->is_recalled)
-    tracked->fetched_after = seen->now;
-  if (!id->thread)
-    return;
+  const struct process *known = tracked->process;
 
-  struct lookup found =
-      owners_find(seen->owners, id->thread, tracked->fetched_after);
-  /* Only a later row can settle it, and a wildcard listener's is recalled. */
-  if (found.is_too_young && id->port == PORT_ANY && !tracked->process)
-    census_refetch(seen->census);
-  /* An owner that was once known is kept. */
-  if (found.process && found.process != tracked->process) {
-    tracked->process = found.process;
+  if (owners_update(seen->owners, id->thread, &tracked->process) ==
+          OWNER_TOO_YOUNG &&
+      id->port == PORT_ANY && !known)
+    id_reader_want_threads(seen->census);
+  if (tracked->process != known)
     tracked->classified = false;
-  }
 }
 
 static void update(struct tracked_id *tracked, const struct cm_id *id,
@@ -83,7 +76,7 @@ static void set_aside_closed(struct device *device,
     if (!old->id.has_number)
       continue;
     while (next < seen->id_count && (!id || id->number < old->id.number))
-      id = census_id(seen->census, next++);
+      id = id_reader_row(seen->census, next++);
     if (id && id->number > old->id.number)
       next--;
 
@@ -102,7 +95,7 @@ static void merge_census(struct device *device,
   size_t old_left = device->ids.count;
 
   for (size_t i = seen->id_count; i-- > 0;) {
-    const struct cm_id *id = census_id(seen->census, i);
+    const struct cm_id *id = id_reader_row(seen->census, i);
 
     if (old_left && ids[old_left - 1].id.number == id->number) {
       if (--old_left != i)

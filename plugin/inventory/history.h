@@ -2,11 +2,11 @@
 #ifndef RDMA_CM_INVENTORY_HISTORY_H
 #define RDMA_CM_INVENTORY_HISTORY_H
 
-#include "owners.h"
-#include "queue_pairs.h"
+#include "rdma_cm/inventory.h"
+#include "rdma_cm/owners.h"
 
 struct observation {
-  struct census *census;
+  struct id_reader *census;
   size_t id_count;
   const struct qp_reading *qps;
   struct owners *owners;

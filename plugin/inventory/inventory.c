@@ -6,7 +6,7 @@
 
 struct watched {
   struct device device; /* first, so that one points to the other */
-  struct census *census;
+  struct id_reader *census;
   unsigned failures; /* in a row */
   unsigned reads_to_recover;
   uint32_t created; /* counted by a read that then failed */
@@ -20,7 +20,7 @@ struct inventory {
   ARRAY(struct device *) devices; /* by index */
   bool has_listing;
   unsigned list_failures; /* in a row */
-  struct owners owners;
+  struct owners *owners;
   /* Working space. */
   device_list listing;
   struct qp_reading qps;
@@ -37,12 +37,16 @@ struct inventory *inventory_new(struct nldev *nldev,
   if (inventory) {
     inventory->nldev = nldev;
     inventory->options = *options;
+    inventory->owners = owners_new(NULL);
   }
-  return inventory;
+  if (inventory && inventory->owners)
+    return inventory;
+  free(inventory);
+  return NULL;
 }
 
 static void watched_free(struct watched *watched) {
-  census_free(watched->census);
+  id_reader_free(watched->census);
   free(watched->device.ids.items);
   free(watched->device.closed.items);
   free(watched->device.bare_qps.items);
@@ -54,7 +58,7 @@ void inventory_free(struct inventory *inventory) {
     return;
   for (size_t i = 0; i < inventory->devices.count; i++)
     watched_free(watched_at(inventory, i));
-  owners_clear(&inventory->owners);
+  owners_free(inventory->owners);
   free(inventory->devices.items);
   free(inventory->listing.items);
   free(inventory->qps.of_id.items);
@@ -107,7 +111,7 @@ static int watch(struct inventory *inventory, size_t place,
   struct watched *watched = calloc(1, sizeof *watched);
   if (!watched)
     return -ENOMEM;
-  watched->census = census_new();
+  watched->census = id_reader_new();
   if (!watched->census || !array_insert(&inventory->devices, place)) {
     watched_free(watched);
     return -ENOMEM;
@@ -154,10 +158,10 @@ static int list_devices(struct inventory *inventory) {
 static int read_device(struct inventory *inventory, struct watched *watched,
                        nanoseconds now) {
   struct device *device = &watched->device;
-  struct census_result result;
+  struct id_table result;
 
-  int status = census_read(watched->census, inventory->nldev, &device->info,
-                           now, &result);
+  int status = id_reader_read(watched->census, inventory->nldev, &device->info,
+                              now, &result);
   if (status)
     return status;
   watched->created += result.created;
@@ -166,13 +170,13 @@ static int read_device(struct inventory *inventory, struct watched *watched,
       .census = watched->census,
       .id_count = result.count,
       .qps = &inventory->qps,
-      .owners = &inventory->owners,
+      .owners = inventory->owners,
       .now = now,
       .stuck_after = inventory->options.stuck_after,
       .is_baseline = watched->is_baseline && !watched->has_reading};
-  status = read_queue_pairs(&inventory->qps, inventory->options.qps,
-                            inventory->nldev, &device->info, watched->census,
-                            result.count);
+  status =
+      nldev_read_qps(inventory->nldev, &device->info, watched->census,
+                     result.count, inventory->options.qps, &inventory->qps);
   if (status == 0)
     status = array_reserve(&inventory->listeners, result.count);
   if (status == 0)
@@ -210,11 +214,11 @@ static void refresh(struct inventory *inventory, struct watched *watched,
   mark_failed(watched, error);
 }
 
-static void keep_owners(const tracked_list *list) {
+static void keep_owners(struct owners *owners, const tracked_list *list) {
   const struct process *last = NULL;
   for (size_t i = 0; i < list->count; i++)
     if (list->items[i].process != last) {
-      owners_keep(list->items[i].process);
+      owners_keep(owners, list->items[i].process);
       last = list->items[i].process;
     }
 }
@@ -235,7 +239,7 @@ struct snapshot inventory_read(struct inventory *inventory, nanoseconds now,
   struct snapshot snapshot = {0};
 
   forget_events(inventory);
-  owners_begin_read(&inventory->owners, want_cgroups);
+  owners_begin_read(inventory->owners, now, want_cgroups);
   snapshot.list_error = list_devices(inventory);
   snapshot.complete = note_listing(inventory, snapshot.list_error);
 
@@ -245,22 +249,22 @@ struct snapshot inventory_read(struct inventory *inventory, nanoseconds now,
     if (device->reading != READING_GONE)
       refresh(inventory, watched_at(inventory, i), now, &snapshot);
     snapshot.complete &= device->reading != READING_MISSING;
-    keep_owners(&device->ids);
-    keep_owners(&device->closed);
-    keep_owners(&device->bare_qps);
+    keep_owners(inventory->owners, &device->ids);
+    keep_owners(inventory->owners, &device->closed);
+    keep_owners(inventory->owners, &device->bare_qps);
   }
-  nldev_rest(inventory->nldev);
+  nldev_close(inventory->nldev);
 
   if (snapshot.list_error && snapshot.failed_reads == 0)
     snapshot.failed_reads = 1;
   snapshot.devices = inventory->devices.items;
   snapshot.device_count = inventory->devices.count;
-  snapshot.process_count = owners_end_read(&inventory->owners);
+  owners_end_read(inventory->owners);
   return snapshot;
 }
 
 static const char *explain(int error, char *buffer, size_t size) {
-  return error == CENSUS_UNSETTLED
+  return error == NLDEV_UNSETTLED
              ? "its IDs change too fast to be counted exactly"
              : strerror_r(-error, buffer, size);
 }

@@ -231,7 +231,7 @@ static bool matches_module(const struct term *term, const char *module) {
 
 static bool matches_cgroup(const struct term *term,
                            const struct process *process) {
-  for (const char *path = NULL; (path = process_next_cgroup(process, path));)
+  FOR_EACH_CGROUP (path, process)
     if (matches_name(term, path))
       return true;
   return false;

@@ -78,7 +78,7 @@ static struct name name_of_cgroup(const regex_t *regex,
                                   const struct process *process) {
   regmatch_t groups[2];
 
-  for (const char *path = NULL; (path = process_next_cgroup(process, path));)
+  FOR_EACH_CGROUP (path, process)
     if (regexec(regex, path, LENGTH(groups), groups, 0) == 0 &&
         groups[1].rm_eo > groups[1].rm_so)
       return name_of_part("cgroup", path + groups[1].rm_so,
@@ -86,9 +86,13 @@ static struct name name_of_cgroup(const regex_t *regex,
   return (struct name){""};
 }
 
+static int by_address(const void *a, const void *b) {
+  return memcmp(a, b, sizeof(void *));
+}
+
 static size_t claim_index(const struct directory *directory,
                           const struct process *process) {
-  return process ? process->index : directory->processes.count - 1;
+  return array_lower_bound(&directory->owners, &process, by_address);
 }
 
 static void claim_for(struct directory *directory,
@@ -117,8 +121,21 @@ static int open_processes(struct directory *directory,
                           const struct snapshot *snapshot) {
   size_t places = directory->options->max_processes;
 
-  if (reset_claims(&directory->processes, snapshot->process_count + 1) ||
-      reset_claims(&directory->cgroups, snapshot->process_count + 1))
+  directory->owners.count = 0;
+  for (size_t i = 0; i < snapshot->device_count; i++)
+    for (size_t j = 0; j < snapshot->devices[i]->ids.count; j++) {
+      const struct process *process =
+          snapshot->devices[i]->ids.items[j].process;
+      size_t place = claim_index(directory, process);
+      if (place < directory->owners.count &&
+          directory->owners.items[place] == process)
+        continue;
+      if (!array_insert(&directory->owners, place))
+        return -ENOMEM;
+      directory->owners.items[place] = process;
+    }
+  if (reset_claims(&directory->processes, directory->owners.count + 1) ||
+      reset_claims(&directory->cgroups, directory->owners.count + 1))
     return -ENOMEM;
   for (size_t i = 0; i < snapshot->device_count; i++) {
     const tracked_list *ids = &snapshot->devices[i]->ids;
@@ -273,6 +290,7 @@ struct subject *directory_port(const struct directory *directory,
 void directory_clear(struct directory *directory) {
   subjects_clear(&directory->subjects);
   free(directory->services.items);
+  free(directory->owners.items);
   free(directory->ports.items);
   free(directory->modules.items);
   free(directory->processes.items);

@@ -24,8 +24,9 @@ struct directory {
   subject_list services; /* by rule, then `other`; NULL until one is needed */
   subject_list ports;    /* of the device in hand, then `any` */
   ARRAY(struct module_subject) modules;
-  claim_list processes; /* by process, then `unknown` */
-  claim_list cgroups;   /* by process */
+  ARRAY(const struct process *) owners; /* by address */
+  claim_list processes;                 /* by process, then `unknown` */
+  claim_list cgroups;                   /* by process */
 };
 
 /* Gives 0 or -ENOMEM. */

@@ -1,7 +1,7 @@
 /* The plugin's reader alone: it lists the devices and takes a census of each.
  *
  * Prints "ready", then "read ROWS" each second, until it is killed. */
-#include "rdma_cm/census.h"
+#include "rdma_cm/nldev.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -10,22 +10,22 @@
 enum { MAX_DEVICES = 1024 };
 
 static size_t read_all(struct nldev *nldev) {
-  static struct census *censuses[MAX_DEVICES];
+  static struct id_reader *censuses[MAX_DEVICES];
   static device_list devices;
   size_t rows = 0;
 
   if (nldev_list_devices(nldev, &devices) || devices.count > MAX_DEVICES)
     errx(1, "cannot list the devices");
   for (size_t i = 0; i < devices.count; i++) {
-    struct census_result result;
+    struct id_table result;
     if (!censuses[i])
-      censuses[i] = census_new();
-    if (!censuses[i] || census_read(censuses[i], nldev, &devices.items[i],
-                                    clock_now(), &result))
+      censuses[i] = id_reader_new();
+    if (!censuses[i] || id_reader_read(censuses[i], nldev, &devices.items[i],
+                                       clock_now(), &result))
       errx(1, "cannot read %s", devices.items[i].name);
     rows += result.count;
   }
-  nldev_rest(nldev);
+  nldev_close(nldev);
   return rows;
 }
 

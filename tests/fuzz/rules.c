@@ -5,7 +5,7 @@
 
 static void match(const rule_list *rules) {
   static char cgroups[] = "/system.slice/job_1\0/\0";
-  static struct process process = {1, "python3", cgroups, 0};
+  static struct process process = {1, "python3", cgroups, sizeof cgroups - 1};
   static const struct device device = {.info.name = "mlx5_0"};
   static const struct tracked_id ids[] = {
       {.id = {.module = "nvme-rdma", .local = {.family = FAMILY_IPV4}}},

@@ -3,7 +3,7 @@
  * worlds are tried. */
 #include "test.h"
 
-#include "rdma_cm/census.h"
+#include "../../plugin/source/nldev/requests.h"
 
 enum { READS_PER_WORLD = 8, MAX_DEATHS = 1 << 20 };
 
@@ -179,7 +179,7 @@ static const char *judge(const row_list *rows) {
 
 struct reader {
   struct nldev *nldev;
-  struct census *census;
+  struct id_reader *census;
   struct device_info device;
   row_list rows;
   nanoseconds now;
@@ -192,11 +192,11 @@ static void append(row_list *rows, const struct cm_id *id) {
 }
 
 static int read_by_census(struct reader *reader) {
-  struct census_result result;
-  int status = census_read(reader->census, reader->nldev, &reader->device,
-                           reader->now, &result);
+  struct id_table result;
+  int status = id_reader_read(reader->census, reader->nldev, &reader->device,
+                              reader->now, &result);
   for (size_t i = 0; status == 0 && i < result.count; i++)
-    append(&reader->rows, census_id(reader->census, i));
+    append(&reader->rows, id_reader_row(reader->census, i));
   return status;
 }
 
@@ -213,7 +213,7 @@ static int read_by_plain_dump(struct reader *reader) {
 
 /* Gives the first thing that `read` gets wrong in this world, or NULL. */
 static const char *try_world(uint64_t seed, int (*read)(struct reader *)) {
-  struct reader reader = {.nldev = nldev_new(), .census = census_new()};
+  struct reader reader = {.nldev = nldev_new(), .census = id_reader_new()};
   device_list devices = {0};
   const char *fault = NULL;
 
@@ -226,7 +226,7 @@ static const char *try_world(uint64_t seed, int (*read)(struct reader *)) {
     reader.now += SECOND * ONE_OF(10, 10, 10, 10, 10, 4000);
     reader.rows.count = 0;
     int status = read(&reader);
-    nldev_rest(reader.nldev);
+    nldev_close(reader.nldev);
 
     if (!world.device)
       fault = status == 0 || status == -EINVAL ? NULL : strerror(-status);
@@ -236,7 +236,7 @@ static const char *try_world(uint64_t seed, int (*read)(struct reader *)) {
 
   free(devices.items);
   free(reader.rows.items);
-  census_free(reader.census);
+  id_reader_free(reader.census);
   nldev_free(reader.nldev);
   model_reset(0);
   return fault;

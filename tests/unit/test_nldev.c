@@ -1,7 +1,7 @@
 /* Replies that the lab cannot make. */
 #include "test.h"
 
-#include "rdma_cm/nldev.h"
+#include "../../plugin/source/nldev/requests.h"
 
 static struct nldev *nldev;
 static device_list devices;

@@ -45,7 +45,7 @@ TEST(a_device_with_512_ports) {
 
 TEST(a_host_with_275_devices) {
   for (int i = 0; i < 275; i++) {
-    char name[16];
+    char name[32];
     snprintf(name, sizeof name, "mlx5_%d", i);
     model_add_id(model_add_device(name, 1), CONNECTED());
   }

@@ -47,6 +47,9 @@ struct model_device {
   uint32_t last_port; /* 0 makes it a switch */
   const char *protocol;
   uint32_t ethernet_ports; /* a bit for each */
+  uint32_t down_ports;     /* likewise */
+  int port_error;          /* answers every request for a port with this */
+  size_t port_gets;
   uint32_t next_number;
   struct model_id *ids; /* by number */
   size_t id_count;

@@ -129,6 +129,9 @@ static void put_port(struct nlmsghdr *reply, const struct model_device *device,
   char netdev[16];
   snprintf(netdev, sizeof netdev, "eth%u", port);
   reply->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET);
+  bool is_down = device->down_ports >> port % 32 & 1;
+  mnl_attr_put_u8(reply, ATTR(PORT_STATE), is_down ? 1 : 4);
+  mnl_attr_put_u8(reply, ATTR(PORT_PHYS_STATE), is_down ? 2 : 5);
   if (device->ethernet_ports >> port % 32 & 1)
     mnl_attr_put_strz(reply, ATTR(NDEV_NAME), netdev);
   else
@@ -194,8 +197,9 @@ static int answer(struct nlmsghdr *reply, struct model_device *device,
     return 0;
   }
   if (COMMAND(request) == RDMA_NLDEV_CMD_PORT_GET) {
+    device->port_gets++;
     put_port(reply, device, request->port);
-    return 0;
+    return device->port_error;
   }
   if (kernel.numbers_no_ids || !request->has_number || request->port == 0 ||
       request->port > device->last_port)

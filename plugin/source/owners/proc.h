@@ -2,7 +2,7 @@
 #ifndef RDMA_CM_INVENTORY_PROC_H
 #define RDMA_CM_INVENTORY_PROC_H
 
-#include "rdma_cm/inventory.h"
+#include "rdma_cm/facts.h"
 
 enum { CGROUPS_SIZE = 16384 };
 

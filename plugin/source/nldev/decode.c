@@ -82,6 +82,11 @@ static enum transport decode_transport(const struct nlattr *attribute) {
   return found < 0 ? TRANSPORT_UNKNOWN : (enum transport)found;
 }
 
+static uint8_t decode_state(const struct nlattr *attribute, uint8_t unknown) {
+  uint8_t state = u8_or(attribute, unknown);
+  return state < unknown ? state : unknown;
+}
+
 int decode_device(const struct nlmsghdr *message, struct device_info *device) {
   struct fields fields;
   if (fields_of_message(message, &fields) || !fields.at[FIELD_DEVICE_INDEX] ||
@@ -89,6 +94,7 @@ int decode_device(const struct nlmsghdr *message, struct device_info *device) {
     return -EBADMSG;
 
   bool is_switch = u8_or(fields.at[FIELD_NODE_TYPE], 0) == NODE_TYPE_SWITCH;
+  device->generation = 0;
   device->index = u32_or(fields.at[FIELD_DEVICE_INDEX], 0);
   device->first_port = is_switch ? 0 : 1;
   device->last_port = u32_or(fields.at[FIELD_PORT], 0);
@@ -107,6 +113,9 @@ int decode_port(const struct nlmsghdr *message,
   port->transport = device->transport;
   if (device->transport == TRANSPORT_IB || device->transport == TRANSPORT_ROCE)
     port->transport = fields.at[FIELD_LID] ? TRANSPORT_IB : TRANSPORT_ROCE;
+  port->state = decode_state(fields.at[FIELD_PORT_STATE], PORT_STATE_UNKNOWN);
+  port->physical_state =
+      decode_state(fields.at[FIELD_PHYSICAL_STATE], PHYSICAL_UNKNOWN);
   copy_string(port->netdev, sizeof port->netdev, fields.at[FIELD_NETDEV]);
   return 0;
 }
@@ -195,17 +204,11 @@ static uint8_t decode_port_space(const struct nlattr *attribute) {
   }
 }
 
-static uint8_t decode_state(const struct nlattr *attribute, uint8_t unknown) {
-  uint8_t state = u8_or(attribute, unknown);
-  return state < unknown ? state : unknown;
-}
-
 static int fill_id(const struct fields *row, const struct decoder *decoder,
                    struct cm_id *id) {
   id->thread = u32_or(row->at[FIELD_THREAD], 0);
   id->number = u32_or(row->at[FIELD_ID_NUMBER], 0);
   id->has_number = row->at[FIELD_ID_NUMBER] != NULL;
-  id->is_recalled = false;
   id->port = u32_or(row->at[FIELD_PORT], PORT_ANY);
   id->qp_number = u32_or(row->at[FIELD_QP_NUMBER], 0);
   id->qp_type = u8_or(row->at[FIELD_QP_TYPE], QP_TYPE_UNKNOWN);

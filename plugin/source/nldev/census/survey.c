@@ -46,7 +46,8 @@ static int take_answer(struct survey *survey, const struct query *query,
   }
   /* A wildcard listener listens until it goes: that it exists is enough. */
   if (entry && entry->id.port == PORT_ANY && entry->id.state == CM_LISTEN) {
-    entry->id.is_recalled |= entry->last_seen == EARLIER_READ;
+    if (entry->last_seen == EARLIER_READ)
+      entry->id.thread = 0; /* it may have exited since */
     entry->last_seen = roster->pass;
     return 0;
   }

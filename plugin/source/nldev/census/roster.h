@@ -2,7 +2,7 @@
 #ifndef RDMA_CM_CENSUS_ROSTER_H
 #define RDMA_CM_CENSUS_ROSTER_H
 
-#include "rdma_cm/nldev.h"
+#include "../requests.h"
 
 /* A pass begins each time that the kernel counts the table. */
 typedef uint8_t pass_number;

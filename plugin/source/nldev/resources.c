@@ -164,9 +164,10 @@ int nldev_get_qps(struct nldev *nldev, const struct device_info *device,
 }
 
 bool cm_id_continues(const struct cm_id *earlier, const struct cm_id *later) {
-  /* A row loses its thread when that exits, and may gain a port. */
-  bool same_owner = earlier->module == later->module &&
-                    (earlier->thread == later->thread || later->thread == 0);
+  /* A row does not always name its thread, and may gain a port. */
+  bool same_owner =
+      earlier->module == later->module &&
+      (earlier->thread == later->thread || !earlier->thread || !later->thread);
   bool same_port =
       earlier->local.port == later->local.port || earlier->local.port == 0;
   bool same_peer = earlier->state != CM_CONNECT || later->state != CM_CONNECT ||

@@ -101,7 +101,6 @@ static bool read_cgroups(int folder, struct thread_facts *facts) {
     memmove(out, path + 1, size);
     out += size;
   }
-  *out++ = '\0';
   facts->cgroups_size = (size_t)(out - text);
   return true;
 }

@@ -1,4 +1,4 @@
-#include "queue_pairs.h"
+#include "requests.h"
 
 struct batch {
   struct query queries[NLDEV_BATCH];
@@ -35,13 +35,13 @@ static int compare_qps(const void *a_pointer, const void *b_pointer) {
 /* One QP that cannot be queried ends the dump, so an error keeps what came. */
 static int read_bare(queue_pair_list *qps, struct nldev *nldev,
                      const struct device_info *device,
-                     const struct census *census, size_t id_count) {
+                     const struct id_reader *ids, size_t id_count) {
   int status = nldev_dump_qps(nldev, device, qps);
   array_sort(qps, compare_qps);
 
   /* No QP is in the state `none`, so that marks those to drop. */
   for (size_t i = 0; i < id_count; i++) {
-    struct queue_pair key = {.number = census_id(census, i)->qp_number};
+    struct queue_pair key = {.number = id_reader_row(ids, i)->qp_number};
     size_t index = array_lower_bound(qps, &key, compare_qps);
     if (key.number && index < qps->count &&
         qps->items[index].number == key.number)
@@ -60,9 +60,9 @@ static int read_bare(queue_pair_list *qps, struct nldev *nldev,
   return status;
 }
 
-int read_queue_pairs(struct qp_reading *reading, enum qp_depth depth,
-                     struct nldev *nldev, const struct device_info *device,
-                     const struct census *census, size_t id_count) {
+int nldev_read_qps(struct nldev *nldev, const struct device_info *device,
+                   const struct id_reader *ids, size_t id_count,
+                   enum qp_depth depth, struct qp_reading *reading) {
   struct batch batch = {.count = 0};
 
   reading->of_id.count = reading->bare.count = 0;
@@ -71,7 +71,7 @@ int read_queue_pairs(struct qp_reading *reading, enum qp_depth depth,
 
   int status = array_reserve(&reading->of_id, id_count);
   for (size_t i = 0; i < id_count && status == 0; i++) {
-    const struct cm_id *id = census_id(census, i);
+    const struct cm_id *id = id_reader_row(ids, i);
     struct qp_status *qp = &reading->of_id.items[reading->of_id.count++];
 
     *qp = (struct qp_status){QP_NONE, QP_TYPE_UNKNOWN};
@@ -92,6 +92,6 @@ int read_queue_pairs(struct qp_reading *reading, enum qp_depth depth,
     status = flush(&batch, nldev, device);
   if (status == 0 && depth == QPS_ALL)
     reading->bare_error =
-        read_bare(&reading->bare, nldev, device, census, id_count);
+        read_bare(&reading->bare, nldev, device, ids, id_count);
   return status;
 }

@@ -3,7 +3,7 @@
 #ifndef RDMA_CM_NLDEV_DECODE_H
 #define RDMA_CM_NLDEV_DECODE_H
 
-#include "rdma_cm/nldev.h"
+#include "requests.h"
 
 #include <linux/netlink.h>
 

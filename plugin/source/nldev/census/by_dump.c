@@ -3,7 +3,7 @@
  * by another dump, whose gaps lie elsewhere. */
 #include "survey.h"
 
-#include "rdma_cm/census.h"
+#include "rdma_cm/nldev.h"
 
 enum {
   MAX_DUMPS = 16,
@@ -197,7 +197,7 @@ int read_by_dump(struct survey *survey) {
     if (status != UNPROVEN)
       return status;
   }
-  return CENSUS_UNSETTLED;
+  return NLDEV_UNSETTLED;
 }
 
 static int append_page(const struct page *page, void *context) {
@@ -210,7 +210,7 @@ static int append_page(const struct page *page, void *context) {
     if (roster_record(dump->survey->roster, NOT_LISTED, &page->rows[i]))
       return -ENOMEM;
   }
-  return has_run_long(dump) ? CENSUS_UNSETTLED : 0;
+  return has_run_long(dump) ? NLDEV_UNSETTLED : 0;
 }
 
 int read_unnumbered(struct survey *survey) {

@@ -25,7 +25,7 @@ void nldev_free(struct nldev *nldev) {
   free(nldev);
 }
 
-void nldev_rest(struct nldev *nldev) { link_close(nldev->link); }
+void nldev_close(struct nldev *nldev) { link_close(nldev->link); }
 
 void nldev_cancel(struct nldev *nldev) { link_cancel(nldev->link); }
 

@@ -1,10 +1,13 @@
-#include "owners.h"
+#include "rdma_cm/owners.h"
 
+#include "proc.h"
+
+#include <errno.h>
 #include <string.h>
 
 struct owner {
   struct process process; /* first, so that one points to the other */
-  size_t cgroups_size;
+  size_t index;           /* in `all` */
   bool kept;
   char cgroups[];
 };
@@ -16,14 +19,37 @@ struct thread {
   struct owner *owner;
 };
 
-void owners_clear(struct owners *owners) {
+struct owners {
+  ARRAY(struct thread) threads; /* by id */
+  ARRAY(struct owner *) all;
+  size_t last_asked;
+  const atomic_bool *cancelled;
+  nanoseconds now;
+  bool want_cgroups;
+  enum { PROC_UNCHECKED, PROC_OURS, PROC_FOREIGN } proc;
+  struct thread_facts facts;
+};
+
+struct owners *owners_new(const atomic_bool *cancelled) {
+  struct owners *owners = calloc(1, sizeof *owners);
+  if (owners)
+    owners->cancelled = cancelled;
+  return owners;
+}
+
+void owners_free(struct owners *owners) {
+  if (!owners)
+    return;
   for (size_t i = 0; i < owners->all.count; i++)
     free(owners->all.items[i]);
   free(owners->all.items);
   free(owners->threads.items);
+  free(owners);
 }
 
-void owners_begin_read(struct owners *owners, bool want_cgroups) {
+void owners_begin_read(struct owners *owners, nanoseconds now,
+                       bool want_cgroups) {
+  owners->now = now;
   owners->want_cgroups = want_cgroups;
   owners->proc = PROC_UNCHECKED;
 }
@@ -32,7 +58,7 @@ static bool describes(const struct owner *owner,
                       const struct thread_facts *facts) {
   return owner->process.pid == facts->pid &&
          strcmp(owner->process.name, facts->name) == 0 &&
-         owner->cgroups_size == facts->cgroups_size &&
+         owner->process.cgroups_size == facts->cgroups_size &&
          memcmp(owner->cgroups, facts->cgroups, facts->cgroups_size) == 0;
 }
 
@@ -46,10 +72,11 @@ static struct owner *add_owner(struct owners *owners,
 
   owner->process.pid = facts->pid;
   memcpy(owner->process.name, facts->name, strlen(facts->name) + 1);
-  owner->cgroups_size = facts->cgroups_size;
+  owner->process.cgroups_size = facts->cgroups_size;
   if (facts->cgroups_size)
     owner->process.cgroups =
         memcpy(owner->cgroups, facts->cgroups, facts->cgroups_size);
+  owner->index = owners->all.count;
   return owners->all.items[owners->all.count++] = owner;
 }
 
@@ -75,15 +102,19 @@ static bool is_at(const struct owners *owners, size_t index, uint32_t id) {
   return index < owners->threads.count && owners->threads.items[index].id == id;
 }
 
-struct lookup owners_find(struct owners *owners, uint32_t thread_id,
-                          nanoseconds asked_at) {
+int owners_update(struct owners *owners, uint32_t thread_id,
+                  const struct process **process) {
   size_t index = owners->last_asked;
 
+  if (!thread_id)
+    return 0;
+  if (owners->cancelled && atomic_load(owners->cancelled))
+    return -ECANCELED;
   if (!is_at(owners, index, thread_id)) {
     index = array_lower_bound(&owners->threads, &thread_id, compare_thread);
     if (!is_at(owners, index, thread_id) &&
         !array_insert(&owners->threads, index))
-      return (struct lookup){0};
+      return -ENOMEM;
     owners->threads.items[index].id = thread_id;
     owners->last_asked = index;
   }
@@ -92,14 +123,16 @@ struct lookup owners_find(struct owners *owners, uint32_t thread_id,
   if (!thread->looked_up)
     thread->owner = look_up(owners, thread);
   thread->looked_up = true;
-  if (thread->owner && thread->started_before <= asked_at)
-    return (struct lookup){.process = &thread->owner->process};
-  return (struct lookup){.is_too_young = thread->owner != NULL};
+  if (thread->owner && thread->started_before > owners->now)
+    return OWNER_TOO_YOUNG;
+  if (thread->owner)
+    *process = &thread->owner->process;
+  return 0;
 }
 
-void owners_keep(struct process *process) {
+void owners_keep(struct owners *owners, const struct process *process) {
   if (process)
-    ((struct owner *)process)->kept = true;
+    owners->all.items[((const struct owner *)process)->index]->kept = true;
 }
 
 static void forget_idle_threads(struct owners *owners) {
@@ -114,7 +147,7 @@ static void forget_idle_threads(struct owners *owners) {
   owners->threads.count = kept;
 }
 
-size_t owners_end_read(struct owners *owners) {
+void owners_end_read(struct owners *owners) {
   size_t kept = 0;
 
   forget_idle_threads(owners);
@@ -125,14 +158,8 @@ size_t owners_end_read(struct owners *owners) {
       continue;
     }
     owner->kept = false;
-    owner->process.index = kept;
+    owner->index = kept;
     owners->all.items[kept++] = owner;
   }
-  return owners->all.count = kept;
-}
-
-const char *process_next_cgroup(const struct process *process,
-                                const char *path) {
-  path = path ? path + strlen(path) + 1 : process->cgroups;
-  return path && *path ? path : NULL;
+  owners->all.count = kept;
 }

@@ -1,0 +1,119 @@
+/* What the sources say of the host. Data only. */
+#ifndef RDMA_CM_FACTS_H
+#define RDMA_CM_FACTS_H
+
+#include "rdma_cm/array.h"
+#include "rdma_cm/clock.h"
+#include "rdma_cm/endpoint.h"
+#include "rdma_cm/vocabulary.h"
+
+#include <string.h>
+
+/* The port of an ID that has none: a wildcard listener. */
+#define PORT_ANY UINT32_MAX
+
+enum {
+  DEVICE_NAME_SIZE = 64,
+  NETDEV_NAME_SIZE = 16,
+  PROCESS_NAME_SIZE = 64,
+  RESOURCE_NAME_SIZE = 32,
+  MAX_RESOURCE_KINDS = 32,
+};
+
+/* `generation` and `index` together tell devices apart. Both survive a rename,
+ * and a move to another network namespace. */
+struct device_info {
+  uint64_t generation; /* of ib_core, which starts at index 0 at each load */
+  uint32_t index;
+  uint32_t first_port;
+  uint32_t last_port;
+  enum transport transport; /* of the first port */
+  char name[DEVICE_NAME_SIZE];
+};
+
+typedef ARRAY(struct device_info) device_list;
+
+struct port_info {
+  enum transport transport;
+  enum port_state state;
+  enum physical_state physical_state;
+  char netdev[NETDEV_NAME_SIZE]; /* may be empty */
+};
+
+/* The kernel's own counts of a device's QPs, CQs and so on. */
+struct resource_totals {
+  size_t count;
+  struct resource_total {
+    char kind[RESOURCE_NAME_SIZE];
+    uint64_t objects;
+  } kinds[MAX_RESOURCE_KINDS];
+};
+
+/* In the next three, the owner is a module, or a thread, or neither. A module
+ * has one pointer for each name, which lasts as long as the source. A thread is
+ * 0 unless it was alive, and in our pid namespace, during this read. */
+
+struct cm_id {
+  const char *module;
+  uint32_t thread;
+  uint32_t number;
+  uint32_t port;
+  uint32_t qp_number; /* 0 without a QP */
+  struct endpoint local;
+  struct endpoint remote;
+  uint8_t state;      /* enum cm_state */
+  uint8_t port_space; /* enum port_space */
+  uint8_t qp_type;
+  bool has_number; /* since Linux 5.1 */
+};
+
+struct queue_pair {
+  const char *module;
+  uint32_t thread;
+  uint32_t number;
+  uint32_t port;
+  uint8_t state; /* enum qp_state */
+  uint8_t type;
+};
+
+struct protection_domain {
+  const char *module;
+  uint32_t thread;
+  uint32_t number;
+  uint64_t objects; /* QPs, memory regions and the rest */
+  /* Only if asked for in detail. */
+  uint64_t qps;
+  uint64_t mrs;
+  uint64_t mr_bytes;
+};
+
+/* Never changes: a process that is renamed or moved gets a new one. */
+struct process {
+  uint32_t pid;
+  char name[PROCESS_NAME_SIZE];
+  /* One path under cgroup v2, and one for each hierarchy under v1. They follow
+   * one another, each with its NUL. */
+  const char *cgroups;
+  size_t cgroups_size;
+};
+
+#define FOR_EACH_CGROUP(path, process)                                         \
+  for (const char *(path) = (process)->cgroups;                                \
+       (path) && (path) < (process)->cgroups + (process)->cgroups_size;        \
+       (path) += strlen(path) + 1)
+
+/* How an attempt to connect, or a connection, ended at one of its ends. */
+struct outcome {
+  struct cm_id id; /* with no port and no number if it never had a device */
+  char device[DEVICE_NAME_SIZE]; /* or empty */
+  const struct process *process; /* NULL for a module, or if unknown */
+  nanoseconds time;
+  nanoseconds duration; /* of the set-up; for a closed connection, its life */
+  bool has_duration;    /* false if it began before the tracing did */
+  int32_t status;       /* the kernel's: a reject reason, or a negative errno */
+  uint8_t kind;         /* enum outcome_kind */
+  uint8_t reason;       /* enum failure_reason, if it failed */
+  uint8_t role;         /* enum role */
+};
+
+#endif
