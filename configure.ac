@@ -2,6 +2,7 @@ AC_PREREQ([2.69])
 AC_INIT([collectd-rdma-cm], [1.0.0])
 AC_CONFIG_SRCDIR([plugin/collectd/plugin.c])
 AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
@@ -67,6 +68,8 @@ AC_ARG_WITH([collectd-confdir],
   [collectdconfdir=$withval],
   [collectdconfdir='${sysconfdir}/collectd/collectd.conf.d'])
 AC_SUBST([collectdconfdir])
+
+RDMA_CM_TRACER
 
 WARNINGS="-Wall -Wextra"
 AC_ARG_ENABLE([werror],
