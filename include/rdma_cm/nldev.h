@@ -28,6 +28,10 @@ void nldev_cancel(struct nldev *nldev);
  * has none; ib_core is not loaded to find out. */
 int nldev_list_devices(struct nldev *nldev, device_list *devices);
 
+/* Whether each device is listed in one network namespace only. False without
+ * RDMA, and before Linux 5.2. It costs one request. */
+int nldev_is_exclusive(struct nldev *nldev, bool *exclusive);
+
 /* True only if the kernel says so. */
 bool nldev_device_is_gone(struct nldev *nldev, uint32_t index);
 
@@ -87,5 +91,12 @@ struct qp_reading {
 int nldev_read_qps(struct nldev *nldev, const struct device_info *device,
                    const struct id_reader *ids, size_t id_count,
                    enum qp_depth depth, struct qp_reading *reading);
+
+typedef ARRAY(struct protection_domain) domain_list;
+
+/* A device's protection domains, by number. `in_detail` also reads every QP and
+ * memory region. Memory keys are never decoded. */
+int nldev_read_domains(struct nldev *nldev, const struct device_info *device,
+                       bool in_detail, domain_list *domains);
 
 #endif

@@ -35,6 +35,11 @@ int nldev_socket_open(struct nldev_socket **opened) {
   return 0;
 }
 
+uint64_t nldev_socket_generation(const struct nldev_socket *socket) {
+  (void)socket;
+  return 0;
+}
+
 void nldev_socket_close(struct nldev_socket *socket) {
   (void)socket;
   poison_past((struct datagram){0});

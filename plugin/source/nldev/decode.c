@@ -305,3 +305,67 @@ int decode_qp_table(const struct nlmsghdr *message,
   return decode_table(message, FIELD_QP_TABLE, RDMA_NLDEV_ATTR_RES_QP_ENTRY,
                       (struct table){.decoder = decoder, .qps = qps});
 }
+
+int decode_is_exclusive(const struct nlmsghdr *message, bool *exclusive) {
+  struct fields fields;
+  if (fields_of_message(message, &fields))
+    return -EBADMSG;
+  *exclusive = u8_or(fields.at[FIELD_NETNS_MODE], 1) == 0;
+  return 0;
+}
+
+struct domains {
+  const struct decoder *decoder;
+  domain_list *list;
+};
+
+static uint64_t u64_or_0(const struct nlattr *attribute) {
+  uint64_t value = 0;
+  if (attribute)
+    memcpy(&value, payload_of(attribute), sizeof value);
+  return value;
+}
+
+static int append_domain(const struct fields *row, void *context) {
+  const struct domains *domains = context;
+  struct protection_domain *domain = array_append(domains->list);
+  if (!domain)
+    return -ENOMEM;
+  domain->thread = u32_or(row->at[FIELD_THREAD], 0);
+  domain->number = u32_or(row->at[FIELD_PD_NUMBER], 0);
+  domain->objects = u64_or_0(row->at[FIELD_USERS]);
+  return intern_module(domains->decoder->modules, row->at[FIELD_MODULE],
+                       &domain->module);
+}
+
+static int add_user(const struct fields *row, void *context) {
+  const struct domains *domains = context;
+  FOR_EACH(domain, domains->list)
+    if (row->at[FIELD_PD_NUMBER] &&
+        domain->number == u32_or(row->at[FIELD_PD_NUMBER], 0)) {
+      domain->qps += row->at[FIELD_QP_NUMBER] != NULL;
+      domain->mrs += row->at[FIELD_MR_BYTES] != NULL;
+      domain->mr_bytes += u64_or_0(row->at[FIELD_MR_BYTES]);
+    }
+  return 0;
+}
+
+int decode_domains(const struct nlmsghdr *message,
+                   const struct decoder *decoder, domain_list *domains) {
+  struct domains context = {decoder, domains};
+  struct fields fields;
+
+  if (fields_about(message, decoder->device, &fields))
+    return -EBADMSG;
+  if (fields.at[FIELD_PD_TABLE])
+    return for_each_entry(fields.at[FIELD_PD_TABLE],
+                          RDMA_NLDEV_ATTR_RES_PD_ENTRY, append_domain,
+                          &context);
+  if (fields.at[FIELD_QP_TABLE])
+    return for_each_entry(fields.at[FIELD_QP_TABLE],
+                          RDMA_NLDEV_ATTR_RES_QP_ENTRY, add_user, &context);
+  if (fields.at[FIELD_MR_TABLE])
+    return for_each_entry(fields.at[FIELD_MR_TABLE],
+                          RDMA_NLDEV_ATTR_RES_MR_ENTRY, add_user, &context);
+  return -EBADMSG;
+}

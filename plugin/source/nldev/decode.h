@@ -25,6 +25,12 @@ int decode_totals(const struct nlmsghdr *message,
                   const struct device_info *device,
                   struct resource_totals *totals);
 
+int decode_is_exclusive(const struct nlmsghdr *message, bool *exclusive);
+
+/* Appends PDs, or adds QPs or memory regions to the sorted PDs. */
+int decode_domains(const struct nlmsghdr *message,
+                   const struct decoder *decoder, domain_list *domains);
+
 /* The flat reply to a get. */
 int decode_id(const struct nlmsghdr *message, const struct decoder *decoder,
               struct cm_id *id);

@@ -63,6 +63,8 @@ static int list_once(struct nldev *nldev, device_list *devices) {
   const struct request request = {.command = RDMA_NLDEV_CMD_GET};
   devices->count = 0;
   int status = link_dump(nldev->link, &request, 0, add_device, devices);
+  FOR_EACH(device, devices)
+    device->generation = link_generation(nldev->link);
   return status == -EPROTONOSUPPORT && devices->count == 0 ? 0 : status;
 }
 
@@ -104,6 +106,21 @@ bool nldev_device_is_gone(struct nldev *nldev, uint32_t index) {
   int error = 0;
   int status = link_ask(nldev->link, &request, 1, note_error, &error);
   return status == -EPROTONOSUPPORT || (status == 0 && error == -EINVAL);
+}
+
+static int store_mode(size_t index, const struct nlmsghdr *message, int error,
+                      void *exclusive) {
+  (void)index;
+  if (error)
+    return error == -EINVAL ? 0 : error; /* it has no such command */
+  return decode_is_exclusive(message, exclusive);
+}
+
+int nldev_is_exclusive(struct nldev *nldev, bool *exclusive) {
+  const struct request request = {.command = RDMA_NLDEV_CMD_SYS_GET};
+  *exclusive = false;
+  int status = link_ask(nldev->link, &request, 1, store_mode, exclusive);
+  return status == -EPROTONOSUPPORT ? 0 : status;
 }
 
 struct destination {

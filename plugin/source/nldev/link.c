@@ -20,6 +20,7 @@ struct wire_request {
 
 struct link {
   struct nldev_socket *socket;
+  uint64_t generation;
   size_t largest_buffer;
   uint32_t sequence; /* of the next request */
   atomic_bool cancelled;
@@ -50,6 +51,8 @@ void link_free(struct link *link) {
 size_t link_largest_buffer(const struct link *link) {
   return link->largest_buffer;
 }
+
+uint64_t link_generation(const struct link *link) { return link->generation; }
 
 void link_cancel(struct link *link) { atomic_store(&link->cancelled, true); }
 
@@ -86,6 +89,7 @@ int exchange_begin(struct link *link, struct exchange *exchange,
   int status = link->socket ? 0 : nldev_socket_open(&link->socket);
   if (status)
     return status;
+  link->generation = nldev_socket_generation(link->socket);
 
   size_t length = 0;
   for (size_t i = 0; i < count; i++)

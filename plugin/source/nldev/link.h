@@ -36,6 +36,9 @@ void link_free(struct link *link);
 void link_close(struct link *link);
 void link_cancel(struct link *link);
 
+/* Of the socket that was last opened. */
+uint64_t link_generation(const struct link *link);
+
 /* Sends up to MAX_DATAGRAMS requests at once. Gives 0 or -errno. */
 int link_ask(struct link *link, const struct request *requests, size_t count,
              answer_handler *handle, void *context);

@@ -50,6 +50,34 @@ int nldev_dump_qps(struct nldev *nldev, const struct device_info *device,
   return link_dump(nldev->link, &request, 0, append_qps, &dump);
 }
 
+struct domain_dump {
+  struct decoder decoder;
+  domain_list *domains;
+};
+
+static int take_domains(const struct nlmsghdr *message, bool had_room,
+                        void *context) {
+  const struct domain_dump *dump = context;
+  (void)had_room;
+  return decode_domains(message, &dump->decoder, dump->domains);
+}
+
+int nldev_read_domains(struct nldev *nldev, const struct device_info *device,
+                       bool in_detail, domain_list *domains) {
+  static const uint16_t commands[] = {RDMA_NLDEV_CMD_RES_PD_GET,
+                                      RDMA_NLDEV_CMD_RES_QP_GET,
+                                      RDMA_NLDEV_CMD_RES_MR_GET};
+  struct domain_dump dump = {{device, &nldev->modules}, domains};
+  int status = 0;
+
+  domains->count = 0;
+  for (size_t i = 0; i < (in_detail ? LENGTH(commands) : 1) && !status; i++) {
+    const struct request request = request_about(commands[i], device->index);
+    status = link_dump(nldev->link, &request, 0, take_domains, &dump);
+  }
+  return status;
+}
+
 struct gets {
   struct decoder decoder;
   uint16_t command;

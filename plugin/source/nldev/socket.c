@@ -1,35 +1,73 @@
 #include "socket.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libmnl/libmnl.h>
 #include <poll.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The kernel queues a reply before the call that asked for it returns, so one
  * that is late will not come. */
 enum { REPLY_TIMEOUT_MS = 1000 };
 
+static const char class_path[] = "/sys/class/infiniband";
+
 struct nldev_socket {
   struct mnl_socket *mnl;
+  uint64_t generation;
 };
 
-int nldev_socket_open(struct nldev_socket **opened) {
-  /* Opening the socket would load ib_core. */
-  if (access("/sys/class/infiniband", F_OK))
-    return errno == ENOENT ? -EPROTONOSUPPORT : -errno;
+static int absence_or(int error) {
+  return error == ENOENT || error == ENODEV ? -EPROTONOSUPPORT : -error;
+}
 
+/* Opening the socket would load ib_core, even while it is being unloaded. Its
+ * class outlives its netlink family, so only the module's state tells. */
+static int check_ib_core_is_live(void) {
+  static const char live[] = "live\n";
+  char state[sizeof live] = "";
+
+  int fd = open("/sys/module/ib_core/initstate", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) {
+    bool may_be_built_in = errno == ENOENT || errno == EACCES;
+    return may_be_built_in && access(class_path, F_OK) == 0 ? 0
+                                                            : absence_or(errno);
+  }
+  int status = read(fd, state, sizeof state - 1) < 0 ? absence_or(errno) : 0;
+  close(fd);
+  return status == 0 && strcmp(state, live) != 0 ? -EPROTONOSUPPORT : status;
+}
+
+int nldev_socket_open(struct nldev_socket **opened) {
   struct nldev_socket *socket = malloc(sizeof *socket);
-  if (!socket)
-    return -ENOMEM;
-  socket->mnl = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC | SOCK_NONBLOCK);
-  if (!socket->mnl) {
-    int status = -errno;
+  struct stat class;
+
+  int status = socket ? check_ib_core_is_live() : -ENOMEM;
+  if (status == 0) {
+    socket->mnl = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    status = socket->mnl ? 0 : -errno;
+  }
+  if (status) {
     free(socket);
     return status;
   }
+  if (stat(class_path, &class)) {
+    status = absence_or(errno);
+    nldev_socket_close(socket);
+    return status;
+  }
+  /* sysfs hands out inode numbers cyclically. */
+  socket->generation = class.st_ino;
   *opened = socket;
   return 0;
+}
+
+uint64_t nldev_socket_generation(const struct nldev_socket *socket) {
+  return socket->generation;
 }
 
 void nldev_socket_close(struct nldev_socket *socket) {

@@ -20,6 +20,9 @@ struct nldev_socket;
 int nldev_socket_open(struct nldev_socket **opened);
 void nldev_socket_close(struct nldev_socket *socket);
 
+/* Differs for each load of ib_core, which cannot go while a socket is open. */
+uint64_t nldev_socket_generation(const struct nldev_socket *socket);
+
 /* Gives 0 or -errno. */
 int nldev_socket_send(struct nldev_socket *socket, const void *data,
                       size_t length);

@@ -24,6 +24,13 @@ struct model_qp {
   const char *module;
 };
 
+struct model_pd {
+  uint32_t number; /* set by model_add_pd */
+  uint32_t thread;
+  const char *module;
+  uint64_t users; /* QPs, memory regions and the rest */
+};
+
 struct model_id {
   uint32_t number; /* set by model_add_id */
   uint32_t port;   /* 0: none */
@@ -56,6 +63,9 @@ struct model_device {
   size_t id_capacity;
   struct model_qp qps[256]; /* by number */
   size_t qp_count;
+  uint32_t next_pd_number;
+  struct model_pd *pds; /* by number */
+  size_t pd_count;
   int error;    /* answers every request for its resources with this */
   int qp_error; /* and every request for a QP with this */
   size_t requests;
@@ -86,7 +96,9 @@ extern struct model_kernel {
   size_t device_count;
   uint32_t next_index;
 
+  uint64_t generation; /* of ib_core */
   bool has_no_rdma;
+  bool is_exclusive; /* its network namespace mode */
   bool numbers_no_ids;
   bool adds_noise; /* empty entries, and attributes from the future */
   unsigned small_reply_percent; /* large allocations that fail */
@@ -115,6 +127,9 @@ extern struct model_kernel {
 
 void model_reset(uint64_t seed);
 
+/* Unloads ib_core and loads it again, with no device. */
+void model_reload(void);
+
 /* A seeded number below `bound`. */
 uint32_t model_random(uint32_t bound);
 
@@ -128,6 +143,8 @@ void model_add_ids(struct model_device *device, size_t count,
                    struct model_id id);
 void model_remove_ids(struct model_device *device, size_t first, size_t count);
 void model_add_qp(struct model_device *device, struct model_qp qp);
+struct model_pd *model_add_pd(struct model_device *device, struct model_pd pd);
+void model_remove_pds(struct model_device *device, size_t first, size_t count);
 
 /* The position of the first ID whose number is not below `number`. */
 size_t model_position(const struct model_device *device, uint64_t number);

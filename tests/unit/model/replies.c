@@ -210,6 +210,11 @@ static int answer(struct nlmsghdr *reply, struct model_device *device,
 }
 
 void model_answer(void *out, const struct model_request *request) {
+  if (COMMAND(request) == RDMA_NLDEV_CMD_SYS_GET && !kernel.numbers_no_ids) {
+    mnl_attr_put_u8(begin(out, request, NULL), RDMA_NLDEV_SYS_ATTR_NETNS_MODE,
+                    !kernel.is_exclusive);
+    return;
+  }
   tick();
   struct model_device *device = model_find_device(request->device);
   int error =
@@ -262,6 +267,26 @@ static size_t dump_qps(struct nlmsghdr *reply,
   return rows;
 }
 
+static size_t dump_pds(struct nlmsghdr *reply,
+                       const struct model_device *device, size_t position) {
+  struct nlattr *table = mnl_attr_nest_start(reply, ATTR(RES_PD));
+  size_t rows = 0;
+
+  for (; position + rows < device->pd_count && rows < 32; rows++) {
+    const struct model_pd *pd = &device->pds[position + rows];
+    struct nlattr *entry = mnl_attr_nest_start(reply, ATTR(RES_PD_ENTRY));
+    mnl_attr_put_u64(reply, ATTR(RES_USECNT), pd->users);
+    mnl_attr_put_u32(reply, ATTR(RES_PDN), pd->number);
+    if (pd->module)
+      mnl_attr_put_strz(reply, ATTR(RES_KERN_NAME), pd->module);
+    else if (pd->thread)
+      mnl_attr_put_u32(reply, ATTR(RES_PID), pd->thread);
+    mnl_attr_nest_end(reply, entry);
+  }
+  mnl_attr_nest_end(reply, table);
+  return rows;
+}
+
 bool model_continue_dump(void *out, size_t room,
                          struct model_request *request) {
   size_t rows = 0;
@@ -281,7 +306,9 @@ bool model_continue_dump(void *out, size_t room,
     error = device->qp_error;
     if (!error)
       rows = dump_qps(begin(out, request, device), device, request->position);
-  } else {
+  } else if (COMMAND(request) == RDMA_NLDEV_CMD_RES_PD_GET) {
+    rows = dump_pds(begin(out, request, device), device, request->position);
+  } else if (COMMAND(request) == RDMA_NLDEV_CMD_RES_CM_ID_GET) {
     device->requests++;
     kernel.dumps += request->position == 0;
     rows =

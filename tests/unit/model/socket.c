@@ -52,6 +52,11 @@ int nldev_socket_open(struct nldev_socket **opened) {
   return 0;
 }
 
+uint64_t nldev_socket_generation(const struct nldev_socket *socket) {
+  (void)socket;
+  return kernel.generation;
+}
+
 void nldev_socket_close(struct nldev_socket *socket) {
   (void)socket;
   kernel.open_sockets--;

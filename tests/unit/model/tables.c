@@ -15,9 +15,15 @@ static void *resized(void *memory, size_t count, size_t size) {
   return memory;
 }
 
-void model_reset(uint64_t seed) {
+void model_reload(void) {
   while (kernel.device_count)
     model_remove_device(kernel.devices[kernel.device_count - 1]);
+  kernel.next_index = 0;
+  kernel.generation++;
+}
+
+void model_reset(uint64_t seed) {
+  model_reload();
   kernel = (struct model_kernel){.queue_limit = 128, .random_state = seed};
 }
 
@@ -44,6 +50,7 @@ void model_remove_device(struct model_device *device) {
       kernel.devices[kept++] = kernel.devices[i];
   kernel.device_count = kept;
   free(device->ids);
+  free(device->pds);
   free(device);
 }
 
@@ -102,4 +109,17 @@ void model_remove_ids(struct model_device *device, size_t first, size_t count) {
 
 void model_add_qp(struct model_device *device, struct model_qp qp) {
   device->qps[device->qp_count++] = qp;
+}
+
+struct model_pd *model_add_pd(struct model_device *device, struct model_pd pd) {
+  pd.number = device->next_pd_number++;
+  device->pds = resized(device->pds, device->pd_count + 1, sizeof pd);
+  device->pds[device->pd_count] = pd;
+  return &device->pds[device->pd_count++];
+}
+
+void model_remove_pds(struct model_device *device, size_t first, size_t count) {
+  device->pd_count -= count;
+  memmove(device->pds + first, device->pds + first + count,
+          (device->pd_count - first) * sizeof *device->pds);
 }
