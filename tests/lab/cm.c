@@ -84,6 +84,12 @@ void resolve_route(struct rdma_cm_id *id) {
     exit(1);
 }
 
+void add_qp(struct rdma_cm_id *id) {
+  struct ibv_qp_init_attr wanted = {.cap = {1, 1, 1, 1, 0},
+                                    .qp_type = id->qp_type};
+  TRY(rdma_create_qp(id, NULL, &wanted));
+}
+
 int detach(void) {
   int ready[2];
   TRY(pipe(ready));

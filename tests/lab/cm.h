@@ -30,6 +30,9 @@ struct rdma_cm_id *await_event(struct rdma_event_channel *channel,
 void resolve_address(struct rdma_cm_id *id, struct sockaddr_storage *remote);
 void resolve_route(struct rdma_cm_id *id);
 
+/* The smallest that the ID can connect with. */
+void add_qp(struct rdma_cm_id *id);
+
 /* Forks. The child returns a descriptor for report_ready(); the parent waits
  * for that call, prints the child's pid and exits. */
 int detach(void);

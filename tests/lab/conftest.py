@@ -11,7 +11,7 @@ from harness import lab as guest  # noqa: E402
 
 def pytest_collection_modifyitems(items):
     if os.environ.get("LAB_KERNEL") == "6.1":
-        items[:] = [i for i in items if i.get_closest_marker("both_kernels")]
+        items[:] = [i for i in items if i.get_closest_marker("every_kernel")]
     # The driver is never unloaded, so the tests without it come first.
     items.sort(key=lambda item: "rxe0" in item.fixturenames)
 

@@ -101,12 +101,6 @@ static struct rdma_cm_id *expect(struct rdma_cm_id *id,
   return subject;
 }
 
-static void add_qp(struct rdma_cm_id *id) {
-  struct ibv_qp_init_attr wanted = {.cap = {1, 1, 1, 1, 0},
-                                    .qp_type = id->qp_type};
-  TRY(rdma_create_qp(id, NULL, &wanted));
-}
-
 static struct rdma_cm_id *make_server(struct scene *scene) {
   struct rdma_cm_id *id = new_id(scene);
   if (scene->state >= BOUND)

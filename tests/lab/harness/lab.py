@@ -21,7 +21,8 @@ AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
 
 
 def run(*command):
-    return subprocess.run(command, stdout=subprocess.PIPE, check=True,
+    words = [str(word) if isinstance(word, int) else word for word in command]
+    return subprocess.run(words, stdout=subprocess.PIPE, check=True,
                           timeout=PATIENCE, errors="replace").stdout
 
 
@@ -42,8 +43,9 @@ def prepare_guest():
     if "LAB_KERNEL" not in os.environ:
         raise RuntimeError("scenes change the kernel: use `tests/run lab`")
     PROGRAMS.mkdir()
-    for pattern in ("rdma_cm.so", "tests/lab/hold*"):
-        for program in Path(os.environ["BUILD"]).glob(pattern):
+    build = Path(os.environ["BUILD"])
+    for program in [build / "rdma_cm.so", *build.glob("tests/lab/*")]:
+        if program.is_file() and os.access(program, os.X_OK):
             shutil.copy(program, PROGRAMS)
     os.environ["PATH"] += f":{PROGRAMS}"
     Path("/etc/collectd/rdma_cm.yaml").unlink(missing_ok=True)
@@ -133,6 +135,26 @@ class Lab(contextlib.ExitStack):
         with process.stdout:
             assert process.stdout.readline().startswith(b"ready")
         return process.pid
+
+    def actor(self, name, part, port, *number, address=ADDRESS, wrapper=()):
+        """Runs a part of actor.c that stays, and gives its pid."""
+        return self.adopt(int(run(*wrapper, "actor", name, part, address, port,
+                                  *number)))
+
+    def knock(self, name, port, count, address=ADDRESS):
+        """Tries connections in turn. Gives (established, failed)."""
+        return tuple(map(int, run("actor", name, "knock", address, port,
+                                  count).split()))
+
+    def hoard(self, name, qps, mrs, mr_bytes=4096, wrapper=()):
+        """Holds verbs objects and no ID, and gives the holder's pid."""
+        return self.adopt(int(run(*wrapper, "actor", name, "hoard", qps, mrs,
+                                  mr_bytes)))
+
+    def make_ids(self, name, mode, count, *extra, port=10000, address=ADDRESS):
+        """Runs makeids. Gives the pid that stays, or None for a burst."""
+        pid = run("makeids", name, mode, address, port, count, *extra)
+        return self.adopt(int(pid)) if pid else None
 
     def move_to_cgroup(self, pid, path, hierarchy="/sys/fs/cgroup"):
         cgroup = Path(hierarchy, path)

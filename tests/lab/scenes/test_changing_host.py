@@ -15,7 +15,7 @@ from harness.wait import wait_until
 SECOND_ADDRESS = "198.51.100.1"
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 def test_devices_are_added_renamed_and_removed(lab):
     lab.hold_ids("bystander", 1)
     daemon = lab.collectd("ForgetAfter 2")
@@ -41,7 +41,7 @@ def test_devices_are_added_renamed_and_removed(lab):
                       and "device-storage" not in r)
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 @pytest.mark.parametrize("count, of_dump", [(500, True), (8000, False)],
                          ids=["dump", "gets"])
 def test_a_device_removed_in_mid_read_is_gone_not_failed(lab, count, of_dump):
@@ -129,7 +129,7 @@ def test_a_wildcard_listener_does_not_follow_its_makers_pid(lab):
     assert daemon.fresh_read().totals("process") == owners
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 def test_nobody_sees_all_that_root_does(lab):
     lab.hold_state("connect", 7000, "-n pair")
     read = lab.collectd("ReportQueuePairs true", wrapper=AS_NOBODY).next_read()

@@ -29,7 +29,7 @@ def scene(rxe0):
                                     rules=lab.write("rules.yaml", RULES))
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 def test_json_agrees_with_iproute2(scene):
     def ours(row):
         return (row["device"], row["id"], row["port"], row["state"].upper(),
@@ -128,7 +128,7 @@ def test_explain_names_the_rule(scene):
     assert rules["other"] is None
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 def test_qp_joins_and_lists_those_without_an_id(scene):
     rows = cmstat_ids("--qp", "--rules", scene.rules)
 

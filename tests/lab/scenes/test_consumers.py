@@ -27,7 +27,7 @@ def services(read):
             for name, total in read.totals("service").items() if total}
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 @pytest.mark.parametrize("consumer", SESSIONS)
 def test_each_end_is_named_and_falls_to_zero(lab, consumer):
     expected = SESSIONS[consumer]

@@ -60,7 +60,7 @@ def test_a_reconnect_storm_shows_while_the_count_is_flat(lab):
             20, opened + replaced, closed + replaced]
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 def test_ids_that_live_between_two_reads_are_counted(lab):
     lab.hold_ids("old", 50)
     daemon = lab.collectd()
@@ -99,7 +99,7 @@ def test_a_device_added_again_makes_no_spike(lab):
     assert before <= created(read, "rxe1") <= before + 5
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 def test_connects_that_hang_or_are_rejected_become_stuck(lab):
     lab.hold_state("connect", 7000, "-n healthy")
     lab.hold_state("request", 7000, "-n hanging", "192.0.2.77")
@@ -154,7 +154,7 @@ def test_a_leak_of_queue_pairs_without_ids_shows(lab):
     assert read.value("host") == 0
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 @pytest.mark.parametrize("version", ["v2", "v1"])
 def test_jobs_are_told_apart_by_cgroup(lab, version):
     hierarchy = "/sys/fs/cgroup"

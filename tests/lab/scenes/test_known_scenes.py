@@ -7,7 +7,7 @@ from harness.iproute2 import assert_agrees_with_iproute2, kernel_totals
 from harness.lab import ADDRESS, ADDRESS6
 from harness.wait import wait_until
 
-pytestmark = pytest.mark.both_kernels
+pytestmark = pytest.mark.every_kernel
 
 
 def test_every_lasting_state_on_two_devices(lab):

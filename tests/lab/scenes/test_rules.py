@@ -21,7 +21,7 @@ def with_rules(lab, text):
     return lab.collectd(f'RulesFile "{lab.write("rules.yaml", text)}"')
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 @pytest.mark.parametrize("address", [ADDRESS, ADDRESS6])
 def test_a_server_stays_one_after_its_listener_has_closed(lab, address):
     pid = lab.hold_state("connect", 7000, address=address)
@@ -38,7 +38,7 @@ def test_a_server_stays_one_after_its_listener_has_closed(lab, address):
     assert read.states("service-client") == {"connect": 1}
 
 
-@pytest.mark.both_kernels
+@pytest.mark.every_kernel
 def test_sharing_a_listeners_port_number_does_not_make_a_server(lab):
     lab.add_address("192.0.2.9")
     lab.hold_state("listen", 7000)

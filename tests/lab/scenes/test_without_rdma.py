@@ -6,7 +6,7 @@ import pytest
 from harness.cmstat import cmstat
 from harness.lab import run
 
-pytestmark = pytest.mark.both_kernels
+pytestmark = pytest.mark.every_kernel
 
 IB_CORE = Path("/sys/module/ib_core")
 STATES = """idle addr_query addr_resolved route_query route_resolved connect
