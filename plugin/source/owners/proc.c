@@ -1,27 +1,41 @@
 #include "proc.h"
 
-#include <errno.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+enum { PATH_SIZE = 64 };
+
+/* What a thread's `stat` file says. */
+struct task {
+  nanoseconds started;
+  bool is_leader;
+  bool has_exited;
+  char name[PROCESS_NAME_SIZE];
+};
+
+/* hidepid answers ENOENT or EPERM, and a security module EACCES. */
+static int last_error(void) {
+  return errno == ENOENT || errno == EPERM || errno == EACCES ? PROC_ABSENT
+                                                              : -errno;
+}
+
 /* Reads as much as fits, and ends it with a NUL. */
-static bool read_text(int folder, const char *path, char *text, size_t size) {
+static int read_text(int folder, const char *path, char *text, size_t size) {
+  text[0] = '\0';
   int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
   if (fd < 0)
-    return false;
+    return last_error();
 
-  ssize_t length;
-  do
-    length = read(fd, text, size - 1);
-  while (length < 0 && errno == EINTR);
+  ssize_t length = TEMP_FAILURE_RETRY(read(fd, text, size - 1));
+  int status = length < 0 ? last_error() : 0;
   close(fd);
-  if (length <= 0)
-    return false;
-  text[length] = '\0';
-  return true;
+  if (length > 0)
+    text[length] = '\0';
+  return status;
 }
 
 /* The kernel escapes newlines in the name that `status` begins with. */
@@ -30,68 +44,79 @@ static const char *status_field(const char *status, const char *label) {
   return line ? line + strlen(label) : NULL;
 }
 
-bool proc_shares_our_numbering(void) {
-  char status[16384]; /* NSpid follows the list of groups */
-  if (!read_text(AT_FDCWD, "/proc/self/status", status, sizeof status))
-    return false;
+int proc_check_numbering(void) {
+  char text[16384]; /* NSpid follows the list of groups */
+  int status = read_text(AT_FDCWD, "/proc/self/status", text, sizeof text);
+  if (status)
+    return status;
 
   /* One number for each namespace, from that of /proc down to ours. */
-  const char *numbers = status_field(status, "\nNSpid:\t");
+  const char *numbers = status_field(text, "\nNSpid:\t");
   if (!numbers)
-    numbers = status_field(status, "\nPid:\t");
+    numbers = status_field(text, "\nPid:\t");
   char *end;
-  return numbers && strtol(numbers, &end, 10) == getpid() && *end == '\n';
+  return numbers && strtol(numbers, &end, 10) == getpid() && *end == '\n'
+             ? 0
+             : PROC_ABSENT;
 }
 
-static bool read_start_time(int folder, uint32_t thread, nanoseconds *before) {
-  enum { NAME_FIELD = 2, START_TIME_FIELD = 22 };
-  char path[32];
-  char stat[1024];
+static const char *skip_fields(const char *text, int count) {
+  for (; text && count > 0; count--)
+    text = strchr(text + 1, ' ');
+  return text;
+}
 
-  /* The folder's own `stat` would add up every thread of the process. */
-  snprintf(path, sizeof path, "task/%" PRIu32 "/stat", thread);
-  if (!read_text(folder, path, stat, sizeof stat))
-    return false;
+static int read_task(int folder, const char *path, struct task *task) {
+  enum { NAME = 2, STATE = 3, START_TIME = 22, EXIT_SIGNAL = 38 };
+  char text[1024];
 
-  const char *field = strrchr(stat, ')'); /* the name may hold anything */
-  for (int i = NAME_FIELD; field && i < START_TIME_FIELD; i++)
-    field = strchr(field + 1, ' ');
-  if (!field)
-    return false;
+  int status = read_text(folder, path, text, sizeof text);
+  if (status)
+    return status;
+  const char *name = strchr(text, '(');
+  const char *name_end = strrchr(text, ')'); /* the name may hold anything */
+  const char *state = skip_fields(name_end, STATE - NAME);
+  const char *start_time = skip_fields(state, START_TIME - STATE);
+  const char *exit_signal = skip_fields(start_time, EXIT_SIGNAL - START_TIME);
+  if (!name || !exit_signal)
+    return -EBADMSG;
+
   nanoseconds tick = SECOND / (nanoseconds)sysconf(_SC_CLK_TCK);
-  *before = (strtoull(field, NULL, 10) + 1) * tick;
-  return true;
+  task->started = (strtoull(start_time, NULL, 10) + 1) * tick;
+  task->is_leader = strtol(exit_signal, NULL, 10) >= 0;
+  task->has_exited = state[1] == 'Z' || state[1] == 'X';
+  snprintf(task->name, sizeof task->name, "%.*s", (int)(name_end - name - 1),
+           name + 1);
+  return 0;
 }
 
-static bool read_pid_and_name(int folder, struct thread_facts *facts) {
-  char status[512];
-  char path[32];
+/* A process's own `stat` would add up all of its threads. */
+static int read_member(int folder, uint32_t thread, struct task *task) {
+  char path[PATH_SIZE];
+  snprintf(path, sizeof path, "task/%" PRIu32 "/stat", thread);
+  return read_task(folder, path, task);
+}
 
-  if (!read_text(folder, "status", status, sizeof status))
-    return false;
-  const char *pid = status_field(status, "\nTgid:\t");
-  if (!pid)
-    return false;
-  facts->pid = (uint32_t)strtoul(pid, NULL, 10);
+static int read_pid(int folder, uint32_t *pid) {
+  char text[512];
+  int status = read_text(folder, "status", text, sizeof text);
+  if (status)
+    return status;
 
-  snprintf(path, sizeof path, "task/%" PRIu32 "/comm", facts->pid);
-  if (!read_text(folder, path, facts->name, sizeof facts->name))
-    return false;
-  size_t length = strlen(facts->name);
-  if (length && facts->name[length - 1] == '\n')
-    facts->name[length - 1] = '\0';
-  return true;
+  const char *number = status_field(text, "\nTgid:\t");
+  if (!number)
+    return -EBADMSG;
+  *pid = (uint32_t)strtoul(number, NULL, 10);
+  return 0;
 }
 
 /* Turns lines of ID:CONTROLLERS:PATH into a run of paths, in place. */
-static bool read_cgroups(int folder, struct thread_facts *facts) {
+static int read_cgroups(int folder, const char *file,
+                        struct process_facts *facts) {
   char *text = facts->cgroups;
   char *out = text;
 
-  /* A kernel without cgroups has no such file; a dead thread has no files. */
-  if (!read_text(folder, "cgroup", text, sizeof facts->cgroups))
-    return errno == ENOENT && faccessat(folder, "status", F_OK, 0) == 0;
-
+  int status = read_text(folder, file, text, sizeof facts->cgroups);
   for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
     *end = '\0';
     const char *path = strstr(line, ":/");
@@ -102,23 +127,105 @@ static bool read_cgroups(int folder, struct thread_facts *facts) {
     out += size;
   }
   facts->cgroups_size = (size_t)(out - text);
-  return true;
+  /* Whoever may make cgroups can nest them deeper than the kernel will print,
+   * and that must not fail everybody's read. */
+  return status == -ENAMETOOLONG ? 0 : status;
 }
 
-bool proc_read_thread(uint32_t thread, bool want_cgroups,
-                      struct thread_facts *facts) {
-  char path[32];
+/* Leaves `*thread` alone if the leader has no other thread. */
+static int find_survivor(int folder, uint32_t pid, uint32_t *thread) {
+  int fd = openat(folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (fd < 0)
+    return last_error();
+  DIR *tasks = fdopendir(fd);
+  if (!tasks) {
+    int status = last_error();
+    close(fd);
+    return status;
+  }
+
+  for (const struct dirent *entry; (entry = readdir(tasks));) {
+    uint32_t number = (uint32_t)strtoul(entry->d_name, NULL, 10);
+    if (number && number != pid) {
+      *thread = number;
+      break;
+    }
+  }
+  closedir(tasks);
+  return 0;
+}
+
+static int describe(int folder, uint32_t thread, bool want_cgroups,
+                    struct process_facts *facts) {
+  struct task task;
+  char path[PATH_SIZE];
+
+  int status = read_member(folder, thread, &task);
+  if (status)
+    return status;
+  facts->thread_started = task.started;
+  facts->pid = thread;
+  if (!task.is_leader && ((status = read_pid(folder, &facts->pid)) ||
+                          (status = read_member(folder, facts->pid, &task))))
+    return status;
+  facts->started = task.started;
+  memcpy(facts->name, task.name, sizeof facts->name);
+
+  /* A leader that has exited is not moved with its process, and cgroup v1 shows
+   * it at the root. */
+  uint32_t member = facts->pid;
+  if (task.has_exited && (status = find_survivor(folder, facts->pid, &member)))
+    return status;
+  facts->is_zombie = task.has_exited && member == facts->pid;
+
+  facts->cgroups_size = 0;
+  if (!want_cgroups)
+    return 0;
+  snprintf(path, sizeof path, "task/%" PRIu32 "/cgroup", member);
+  status = read_cgroups(folder, path, facts);
+  /* A kernel without cgroups has no such file; a dead thread has no files. */
+  return status == PROC_ABSENT ? read_member(folder, member, &task) : status;
+}
+
+int proc_read_process(uint32_t thread, bool want_cgroups,
+                      struct process_facts *facts) {
+  char path[PATH_SIZE];
 
   /* An open folder stays with its thread, even if the number is used again. */
   snprintf(path, sizeof path, "/proc/%" PRIu32, thread);
-  int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0)
-    return false;
+    return last_error();
+  int status = describe(folder, thread, want_cgroups, facts);
+  close(folder);
+  return status;
+}
+
+int proc_glance(uint32_t pid, bool want_cgroups, struct process_facts *facts) {
+  char path[PATH_SIZE];
+
+  snprintf(path, sizeof path, "/proc/%" PRIu32 "/comm", pid);
+  int status = read_text(AT_FDCWD, path, facts->name, sizeof facts->name);
+  size_t length = strlen(facts->name);
+  if (length && facts->name[length - 1] == '\n')
+    facts->name[length - 1] = '\0';
 
   facts->cgroups_size = 0;
-  bool found = read_start_time(folder, thread, &facts->started_before) &&
-               read_pid_and_name(folder, facts) &&
-               (!want_cgroups || read_cgroups(folder, facts));
-  close(folder);
-  return found;
+  if (status || !want_cgroups)
+    return status;
+  snprintf(path, sizeof path, "/proc/%" PRIu32 "/cgroup", pid);
+  return read_cgroups(AT_FDCWD, path, facts);
+}
+
+int proc_read_thread_start(uint32_t pid, uint32_t thread,
+                           nanoseconds *started) {
+  char path[PATH_SIZE];
+  struct task task;
+
+  snprintf(path, sizeof path, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid,
+           thread);
+  int status = read_task(AT_FDCWD, path, &task);
+  if (status == 0)
+    *started = task.started;
+  return status;
 }
