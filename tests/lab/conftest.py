@@ -3,15 +3,32 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness.cmstat", "harness.collectd",
-                               "harness.iproute2", "harness.read")
+pytest.register_assert_rewrite("harness")
 
 from harness import lab as guest  # noqa: E402
+from harness.peer import Peer  # noqa: E402
+
+KERNELS = {"5.10", "6.1", "6.12", "newest"}
+
+
+def kernels_of(item):
+    """The marker nearest to the test decides."""
+    for marker in item.iter_markers():
+        if marker.name == "every_kernel":
+            return KERNELS
+        if marker.name == "kernels":
+            if not marker.args or not KERNELS.issuperset(marker.args):
+                raise pytest.UsageError(
+                    f"{item.nodeid}: the kernels are {sorted(KERNELS)}")
+            return marker.args
+    return {"6.12"}
 
 
 def pytest_collection_modifyitems(items):
-    if os.environ.get("LAB_KERNEL") == "6.1":
-        items[:] = [i for i in items if i.get_closest_marker("every_kernel")]
+    if kernel := os.environ.get("LAB_KERNEL"):
+        if kernel not in KERNELS:
+            raise pytest.UsageError(f"the kernels are {sorted(KERNELS)}")
+        items[:] = [item for item in items if kernel in kernels_of(item)]
     # The driver is never unloaded, so the tests without it come first.
     items.sort(key=lambda item: "rxe0" in item.fixturenames)
 
@@ -37,3 +54,9 @@ def bare_lab(prepared_guest):
 def lab(rxe0, bare_lab):
     """A host with one device, rxe0, and no ID."""
     return bare_lab
+
+
+@pytest.fixture
+def peer(lab):
+    """A second guest, at the other end of this one's device `cable`."""
+    return Peer(lab)

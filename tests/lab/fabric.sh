@@ -1,19 +1,42 @@
 # shellcheck shell=bash
-# Soft-RoCE devices. Source this in the guest.
+# Soft-RoCE and Soft-iWARP devices. Source this in the guest.
 
-[ -d /sys/module/rdma_ucm ] ||
-  modprobe -a dummy rdma_rxe rdma_ucm ib_uverbs crc32_generic
+if [ ! -d /sys/module/rdma_ucm ]; then
+  # Older kernels' Soft-RoCE needs this, and does not say so.
+  modprobe -q crc32_generic || true
+  modprobe -a dummy rdma_rxe rdma_ucm ib_uverbs
+fi
 
-# add_device NAME ADDRESS/PREFIX...: an RDMA device on a network link of its
-# own, the first free one of lab0, lab1 and so on.
-add_device() {
-  local name=$1 number=0 address
-  shift
+# add_link ADDRESS/PREFIX...: prints the name of a new network link, the first
+# free one of lab0, lab1 and so on.
+add_link() {
+  local number=0 address
   while [ -e "/sys/class/net/lab$number" ]; do number=$((number + 1)); done
   ip link add "lab$number" type dummy || return
   for address; do ip address add "$address" dev "lab$number" || return; done
-  ip link set "lab$number" up &&
-    rdma link add "$name" type rxe netdev "lab$number"
+  ip link set "lab$number" up && echo "lab$number"
+}
+
+# add_device NAME ADDRESS/PREFIX...: a Soft-RoCE device on a link of its own.
+add_device() {
+  local link
+  link=$(add_link "${@:2}") && rdma link add "$1" type rxe netdev "$link"
+}
+
+# add_iwarp_device NAME ADDRESS/PREFIX...: likewise, with `guest -i`.
+add_iwarp_device() {
+  local link
+  { [ -d /sys/module/siw ] || { modprobe libcrc32c && insmod /run/siw.ko; }; } &&
+    link=$(add_link "${@:2}") && rdma link add "$1" type siw netdev "$link"
+}
+
+# add_cabled_device NAME ADDRESS/PREFIX: a Soft-RoCE device on the card that
+# `guest -l` or `guest -c` gives.
+add_cabled_device() {
+  modprobe virtio_net &&
+    ip address replace "$2" dev eth0 &&
+    ip link set eth0 up &&
+    rdma link add "$1" type rxe netdev eth0
 }
 
 # With `guest -n`: servers on the host's loopback answer at 10.0.2.2.

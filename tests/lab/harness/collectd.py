@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import time
+import types
 from pathlib import Path
 
 from .read import Read
@@ -28,8 +29,10 @@ LoadPlugin csv
 </Plugin>
 PluginDir "{plugin_folder}"
 LoadPlugin rdma_cm
+PluginDir "/usr/lib/collectd"
 """
 PUTVAL = re.compile(r"PUTVAL lab/rdma_cm-(.+)/(.+) interval=\S+ (.+):(.+)\n")
+NOTIFICATION = re.compile(r"Notification: (.*?), message = (.*)")
 # What collectd says of a tiny interval on a slow machine.
 HASTE = ["which is above its read interval", "Not sleeping because",
          "value lists were left after", "value list was left after"]
@@ -38,10 +41,11 @@ HASTE = ["which is above its read interval", "Not sleeping because",
 class Collectd:
     """Each of `blocks` is the text of one <Plugin rdma_cm> block.
 
-    `wrapper` is a command that collectd runs under, such as strace.
+    `includes` are configuration files, read before those blocks. `wrapper` is
+    a command that collectd runs under, such as strace.
     """
 
-    def __init__(self, folder, plugin_folder, *blocks, wrapper=(),
+    def __init__(self, folder, plugin_folder, *blocks, includes=(), wrapper=(),
                  interval=0.2):
         self.read = Read(0)
         self.read_count = 0
@@ -54,6 +58,7 @@ class Collectd:
         configuration.write_text(
             CONFIGURATION.format(folder=folder, plugin_folder=plugin_folder,
                                  interval=interval)
+            + "".join(f'Include "{path}"\n' for path in includes)
             + "".join(f"<Plugin rdma_cm>\n{b}\n</Plugin>\n" for b in blocks))
         values = Path(folder, "values")
         with self._log.open("w") as log, values.open("w") as output:
@@ -114,6 +119,9 @@ class Collectd:
                 return self.read
         raise TimeoutError(f"no read met the condition; the last: {self.read}")
 
+    def read_until_value(self, subject, name, number):
+        return self.read_until(lambda r: r.value(subject, name) == number)
+
     @property
     def log(self):
         return self._log.read_text(errors="backslashreplace")
@@ -121,6 +129,14 @@ class Collectd:
     def logged(self, text):
         """The lines of the log that hold `text`."""
         return [line for line in self.log.splitlines() if text in line]
+
+    def notifications(self):
+        """All so far, in order."""
+        return [
+            types.SimpleNamespace(
+                **dict(pair.split(" = ", 1) for pair in fields.split(", ")),
+                message=message)
+            for fields, message in NOTIFICATION.findall(self.log)]
 
     def expect_problem(self, text):
         """Lets the log hold warnings and errors with this text."""

@@ -51,6 +51,11 @@ def prepare_guest():
     Path("/etc/collectd/rdma_cm.yaml").unlink(missing_ok=True)
 
 
+def link_of(device):
+    path = DEVICES / device / "ports/1/gid_attrs/ndevs/0"
+    return path.read_text().strip()
+
+
 def has_exited(pid):
     try:
         stat = Path(f"/proc/{pid}/stat").read_bytes()
@@ -66,7 +71,7 @@ class Lab(contextlib.ExitStack):
         super().__init__()
         self.folder = self._new_folder()
         self._holders = set()
-        self._devices = []
+        self._links = {}
         self.callback(self._clear)
 
     def _new_folder(self):
@@ -76,8 +81,8 @@ class Lab(contextlib.ExitStack):
 
     def _clear(self):
         # Removing a device blocks until every process has closed it.
-        self.kill(*self._holders)
-        for name in list(self._devices):
+        self.kill_all()
+        for name in list(self._links):
             self.remove_device(name)
         if (DEVICES / "rxe0").exists():
             wait_until(lambda: kernel_totals()["cm_id"] == 0, "an empty table")
@@ -92,21 +97,34 @@ class Lab(contextlib.ExitStack):
         self.callback(daemon.finish)
         return daemon
 
+    def shell(self, script, undo=None):
+        """Runs `script` now, and `undo` when the scene ends."""
+        if undo:
+            self.callback(shell, undo)
+        shell(script)
+
+    def add_iwarp_device(self, name, address):
+        """On Linux 6.12 only."""
+        shell(f"add_iwarp_device {name} {address}/24")
+        self._links[name] = link_of(name)
+
     def add_device(self, name, address):
         shell(f"add_device {name} {address}/24")
-        self._devices.append(name)
+        self._links[name] = link_of(name)
 
     def rename_device(self, old, new):
         run("rdma", "dev", "set", old, "name", new)
-        self._devices[self._devices.index(old)] = new
+        self._links[new] = self._links.pop(old)
 
     def remove_device(self, name):
         """By its network link, so that its address is free again."""
-        self._devices.remove(name)
         folder = DEVICES / name.replace("/", "!")
-        link = (folder / "ports/1/gid_attrs/ndevs/0").read_text().strip()
-        run("ip", "link", "delete", link)
+        run("ip", "link", "delete", self._links.pop(name))
         wait_until(lambda: not folder.exists(), f"{name} to go")
+
+    def set_link(self, name, state):
+        """Takes a device's network link "down" or "up"."""
+        run("ip", "link", "set", self._links[name], state)
 
     def add_address(self, address):
         """One more for rxe0."""
@@ -160,6 +178,9 @@ class Lab(contextlib.ExitStack):
         cgroup = Path(hierarchy, path)
         cgroup.mkdir(parents=True, exist_ok=True)
         (cgroup / "cgroup.procs").write_text(str(pid))
+
+    def kill_all(self):
+        self.kill(*self._holders)
 
     def kill(self, *pids):
         """Returns once they have exited, and so their IDs are gone."""

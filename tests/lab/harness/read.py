@@ -4,7 +4,9 @@ import re
 
 SUBJECT = re.compile(r"[A-Za-z0-9_-]{1,63}")
 TOTAL = "objects-total"
-COUNTERS = ("connections-", "errors-")
+UP = "objects-up"
+COUNTERS = ("connections-", "errors-", "packets-", "total_time_in_ms-")
+FLAGS = ("gauge-active", "objects-unmet")
 PARTITIONS = (("port-",), ("service-",), ("module-", "process-"))
 
 
@@ -54,6 +56,10 @@ class Read(dict):
     def qp_states(self, subject):
         return self.family(subject, "objects-qp-")
 
+    def problems(self):
+        """How many are open, by kind."""
+        return self.family("host", "objects-problem-")
+
     def check(self, previous):
         """The sums agree, names are safe, and no counter falls."""
         sums = collections.Counter()
@@ -64,12 +70,23 @@ class Read(dict):
                 if name.startswith(COUNTERS):
                     before = previous.value(subject, name) or 0
                     assert number >= before, (subject, name)
-            if not subject.startswith("device-"):
+                if name in FLAGS:
+                    assert number in (0, 1), (subject, name)
+            assert values.get("objects-sessions-down", 0) <= values.get(
+                "objects-sessions", 0), subject
+            if subject.startswith("expect-"):
+                assert list(values) == ["objects-unmet"], subject
+            elif not subject.startswith("device-"):
                 total = values[TOTAL]
                 assert sum(self.states(subject).values()) == total, subject
                 assert sum(self.port_spaces(subject).values()) == total
+                up = values.get(UP, 0)
+                assert up <= self.states(subject).get("connect", 0), subject
                 for kinds in PARTITIONS:
                     if subject.startswith(kinds):
-                        sums[kinds] += total
-        for kinds, total in sums.items():
-            assert total == self.value("host"), kinds
+                        sums[kinds, TOTAL] += total
+                        sums[kinds, UP] += up
+        for (kinds, name), number in sums.items():
+            assert number == self["host"].get(name, 0), (kinds, name)
+        assert sum(self.problems().values()) == self["host"].get(
+            "objects-problems", 0)

@@ -5,17 +5,17 @@ import time
 PATIENCE = 120
 
 
-def attempts():
+def attempts(patience=PATIENCE):
     """Yields now and then until patience runs out."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while time.monotonic() < deadline:
         yield
         time.sleep(0.03)
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, patience=PATIENCE):
     """Gives the condition's first true result."""
-    for _ in attempts():
+    for _ in attempts(patience):
         if result := condition():
             return result
     raise TimeoutError(f"waited in vain for {what}")
