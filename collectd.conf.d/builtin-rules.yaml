@@ -19,7 +19,7 @@ rules:
   - {service: rds, module: rds_rdma}
   - {service: sdp, module: ib_sdp}
   - {service: 9p, module: 9pnet_rdma}
-  - {service: lustre, module: ko2iblnd}
+  - {service: lustre, module: [ko2iblnd, in_kernel_ko2iblnd]}
   - {service: beegfs, module: beegfs}
   - {service: drbd, module: drbd_transport_rdma}
   # IPoIB has QPs but no CM IDs, so only `rdma-cmstat --qp` shows it.
