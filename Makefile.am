@@ -1,4 +1,5 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(MNL_CFLAGS) $(YAML_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(MNL_CFLAGS) $(YAML_CFLAGS) \
+	-DSYSCONF_RULES_FILE='"$(sysconfdir)/collectd/rdma_cm.yaml"'
 AM_CFLAGS = -std=c11 $(WARNINGS)
 ARFLAGS = cr
 PIC = -fPIC -fvisibility=hidden
@@ -7,27 +8,10 @@ CLEANFILES = builtin-rules.c
 EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md docs
 EXTRA_PROGRAMS =
 PHONY_TARGETS =
-dist_man_MANS = docs/collectd-rdma_cm.5
+dist_man_MANS =
 dist_pkgdata_DATA = \
 	collectd.conf.d/builtin-rules.yaml \
-	collectd.conf.d/example-rules.yaml \
-	collectd.conf.d/rdma_cm.conf
-
-# The operator's copy is never overwritten, and is removed only if unedited.
-shipped_conf = $(srcdir)/collectd.conf.d/rdma_cm.conf
-installed_conf = $(DESTDIR)$(collectdconfdir)/rdma_cm.conf
-
-install-data-local:
-	$(MKDIR_P) '$(DESTDIR)$(collectdconfdir)'
-	test -e '$(installed_conf)' || test -h '$(installed_conf)' || \
-	  $(INSTALL_DATA) $(shipped_conf) '$(installed_conf)'
-
-uninstall-local:
-	if cmp -s $(shipped_conf) '$(installed_conf)'; then \
-	  rm -f '$(installed_conf)'; \
-	elif test -e '$(installed_conf)'; then \
-	  echo 'Kept $(installed_conf): remove its LoadPlugin line, or collectd will not start.'; \
-	fi
+	collectd.conf.d/example-rules.yaml
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-collectd-plugindir="$$dc_install_base/lib/collectd"
 
@@ -35,6 +19,7 @@ include plugin/plugin.am
 include plugin/collectd/collectd.am
 include contrib/cmstat/cmstat.am
 include contrib/fleet.am
+include contrib/packaging/packaging.am
 include tests/lab/lab.am
 include tests/bench/bench.am
 include tests/unit/unit.am

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([collectd-rdma-cm], [1.0.0])
+AC_INIT([collectd-rdma-cm], [1.1.0])
 AC_CONFIG_SRCDIR([plugin/collectd/plugin.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -20,6 +20,9 @@ AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [],
 
 NEED([MNL], [libmnl], [libmnl-dev], [libmnl-devel])
 NEED([YAML], [yaml-0.1], [libyaml-dev], [libyaml-devel])
+AC_CHECK_HEADER([uthash.h], [],
+  [AC_MSG_ERROR([uthash.h is missing: install uthash-dev (Debian) or uthash-devel (Fedora)])],
+  [/* It includes what it needs. */])
 AC_CHECK_DECL([RDMA_NLDEV_ATTR_DEV_PROTOCOL], [],
   [AC_MSG_ERROR([the headers of Linux 5.2 or later are missing: install linux-libc-dev (Debian) or kernel-headers (Fedora)])],
   [[#include <rdma/rdma_netlink.h>]])
@@ -31,43 +34,14 @@ AS_IF([test "$enable_cmstat" != no],
     [, or pass --disable-cmstat])])
 AM_CONDITIONAL([CMSTAT], [test "$enable_cmstat" != no])
 
-# collectd has no pkg-config file.
-AC_ARG_WITH([collectd-include],
-  [AS_HELP_STRING([--with-collectd-include=DIR],
-    [the folder of collectd's headers, which holds core/ @<:@found@:>@])],
-  [candidates="$withval $withval/collectd"],
-  [candidates="/usr/local/include/collectd /usr/include/collectd"])
-AC_MSG_CHECKING([for collectd's headers])
-collectd_include=
-for folder in $candidates; do
-  test -f "$folder/core/daemon/plugin.h" && collectd_include=$folder && break
-done
-AC_MSG_RESULT([${collectd_include:-no}])
-AS_IF([test -z "$collectd_include"],
-  [AC_MSG_ERROR([collectd's core/daemon/plugin.h is not in $candidates: install collectd-dev (Debian), or pass --with-collectd-include=DIR])])
-AC_SUBST([collectd_include])
-# They include each other as both collectd/core/... and liboconfig/...
-AC_SUBST([COLLECTD_CPPFLAGS],
-  ["-DHAVE_CONFIG_H -isystem $collectd_include -idirafter $collectd_include/.."])
+AC_ARG_ENABLE([plugin],
+  [AS_HELP_STRING([--disable-plugin], [build rdma-cmstat alone, with no need of collectd])])
+AS_IF([test "$enable_plugin,$enable_cmstat" = no,no],
+  [AC_MSG_ERROR([--disable-plugin and --disable-cmstat leave nothing to build])])
+AM_CONDITIONAL([PLUGIN], [test "$enable_plugin" != no])
 
-AC_ARG_WITH([collectd-plugindir],
-  [AS_HELP_STRING([--with-collectd-plugindir=DIR],
-    [where collectd loads plugins from @<:@found@:>@])],
-  [plugindir=$withval],
-  [plugindir='${libdir}/collectd'
-   for folder in /usr/local/lib/collectd /usr/lib64/collectd /usr/lib/collectd; do
-     test -f "$folder/logfile.so" && plugindir=$folder && break
-   done])
-AC_MSG_CHECKING([for collectd's plugin folder])
-AC_MSG_RESULT([$plugindir])
-AC_SUBST([plugindir])
-
-AC_ARG_WITH([collectd-confdir],
-  [AS_HELP_STRING([--with-collectd-confdir=DIR],
-    [where rdma_cm.conf goes @<:@SYSCONFDIR/collectd/collectd.conf.d@:>@])],
-  [collectdconfdir=$withval],
-  [collectdconfdir='${sysconfdir}/collectd/collectd.conf.d'])
-AC_SUBST([collectdconfdir])
+RDMA_CM_COLLECTD_HEADERS
+RDMA_CM_COLLECTD_FOLDERS
 
 RDMA_CM_TRACER
 

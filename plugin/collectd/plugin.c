@@ -2,8 +2,6 @@
 #include "options.h"
 #include "worker.h"
 
-#include <collectd/core/daemon/utils_complain.h>
-
 static struct settings settings;
 static struct monitor *monitor;
 static struct worker *worker;

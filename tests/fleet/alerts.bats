@@ -3,14 +3,14 @@
 
 setup_file() {
   export work=$BATS_FILE_TMPDIR
-  load stage.sh
+  load ../stage/stage.sh
   boot_guest
 }
 
 teardown_file() { stop_all; }
 
 setup() {
-  load stage.sh
+  load ../stage/stage.sh
   load collectd.sh
   name=test$BATS_TEST_NUMBER
   log=$work/$name/log

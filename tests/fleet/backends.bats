@@ -30,6 +30,8 @@ start_central() {
   use_example central network-central.conf 0.0.0.0 127.0.0.1 25826 "$CENTRAL"
   send_everywhere central 127.0.0.1
   use_example central write_prometheus.conf 9103 "$CENTRAL_METRICS" '#Host' Host
+  use_example central write_http.conf collector.example.org:8081 "127.0.0.1:$HTTP" \
+    'FlushInterval 10' 'FlushInterval 1'
   spawn central /usr/sbin/collectd -f -C "$work/central/collectd.conf"
 }
 
@@ -67,7 +69,7 @@ END
 }
 
 setup() {
-  load stage.sh
+  load ../stage/stage.sh
   load collectd.sh
   load backends.sh
 }
@@ -80,6 +82,7 @@ setup_file() {
   start_graphite
   start_influxdb
   start_prometheus
+  start_http_receiver
   start_central
   configure_agents
   set_scene
@@ -90,7 +93,7 @@ setup_file() {
 }
 
 # bats shows this only after a failure.
-teardown() { tail -n 5 "$work"/*.log "$work"/*/log; }
+teardown() { tail -n 5 "$work"/*.log "$work"/*/log | cut -c -300; }
 
 teardown_file() {
   teardown || true
@@ -159,6 +162,13 @@ direct="host = 'direct.example.org' AND time > now() - 20s"
     instance="direct.example.org",rdma_cm="host",type="closed"})' closed=20..1e9
 }
 
+@test "write_http.conf: the scene's counts, and raw counters" {
+  eventually shows posted '.host == "agent1" and .type_instance == "total" and
+    (.plugin_instance | test("^module-"))' module-nvme_rdma=3 module-nvmet_rdma=4
+  eventually shows posted '.host == "agent1" and .type_instance == "closed" and
+    .plugin_instance == "host" and .dstypes == ["derive"]' host=20..1e9
+}
+
 @test "two agents add up by service in Graphite, through a central collectd" {
   eventually shows graphite "aliasSub(groupByNode(
     collectd.agent*.rdma_cm-service-*.objects-total, 2, 'sum'), 'rdma_cm-', '')" "${services[@]}"
@@ -217,8 +227,9 @@ panel_values() {
 # dashboard BACKEND FILTER: what jq's filter gives, with Grafana's variables
 # filled in. A bucket holds several reads, so a query that adds them up fails.
 dashboard() {
-  local host=direct.example.org
-  [ "$1" != graphite ] || host=${host//./_}
+  # Older Grafana escapes the dots wherever the variable stands in InfluxQL.
+  local host='direct\\.example\\.org'
+  [ "$1" != graphite ] || host=direct_example_org
   jq -r "$2" "$SOURCE/contrib/grafana/$1.json" |
     sed "s/[$]prefix/collectd/g; s/[$]host/$host/g; s/[$]service/service-other/g
       s/[$]timeFilter/time > now() - 20s/g; s/[$]__interval/3s/g"

@@ -9,7 +9,7 @@
 choose_ports() {
   local name port=$((20000 + RANDOM % 10000))
   port_names=(CARBON CARBON_CACHE GRAPHITE INFLUXDB INFLUXDB_RPC
-    INFLUXDB_COLLECTD INFLUXDB_UDP PROMETHEUS CENTRAL CENTRAL_METRICS GUEST_METRICS)
+    INFLUXDB_COLLECTD INFLUXDB_UDP PROMETHEUS CENTRAL CENTRAL_METRICS GUEST_METRICS HTTP)
   for name in "${port_names[@]}"; do
     while [ -n "$(ss -Htuan sport = $port)" ]; do port=$((port + 1)); done
     export "$name=$((port++))"
@@ -66,6 +66,11 @@ start_prometheus() {
   eventually ask "$PROMETHEUS" /-/ready
 }
 
+start_http_receiver() {
+  spawn posted "$SOURCE/tests/fleet/backends/receive-http" "$HTTP"
+  eventually curl -sS --fail --noproxy '*' --json '[]' "http://127.0.0.1:$HTTP/"
+}
+
 # send_to_graphite NAME ADDRESS
 send_to_graphite() {
   use_example "$1" write_graphite.conf graphite.example.org "$2" 2003 "$CARBON"
@@ -86,6 +91,12 @@ influxdb() {
 }
 
 influxdb_udp() { database=udp influxdb "$1"; }
+
+# The query is a condition on write_http's records, in jq's language.
+posted() {
+  tail -n 200 "$work/posted.log" | jq -rs "add | map(select(.plugin == \"rdma_cm\" and $1)) |
+    group_by(.plugin_instance)[] | max_by(.time) | \"\(.plugin_instance) \(.values[0])\""
+}
 
 promql() {
   ask "$PROMETHEUS" /api/v1/query "query=$1" |
