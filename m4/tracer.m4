@@ -10,6 +10,12 @@ AC_ARG_VAR([BPF_CC], [the clang that compiles the tracer's BPF program])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
+# For BPF, clang does not look in Debian's folder of the machine's own headers.
+BPF_TARGET_FLAGS="-target bpf -idirafter /usr/include/$($CC -print-multiarch 2>/dev/null)"
+AC_SUBST([BPF_TARGET_FLAGS])
+AS_IF([test "$enable_werror" = yes], [BPF_WERROR=-Werror])
+AC_SUBST([BPF_WERROR])
+
 tracer_lacks=
 AS_IF([test "$enable_tracer" != no], [
   PKG_CHECK_MODULES([BPF], [libbpf >= 0.8], [],

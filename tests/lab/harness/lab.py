@@ -44,7 +44,7 @@ def prepare_guest():
         raise RuntimeError("scenes change the kernel: use `tests/run lab`")
     PROGRAMS.mkdir()
     build = Path(os.environ["BUILD"])
-    for program in [build / "rdma_cm.so", *build.glob("tests/lab/*")]:
+    for program in [*build.glob("*.so"), *build.glob("tests/lab/*")]:
         if program.is_file() and os.access(program, os.X_OK):
             shutil.copy(program, PROGRAMS)
     os.environ["PATH"] += f":{PROGRAMS}"

@@ -1,0 +1,242 @@
+#include "journal.h"
+
+#include "describe.h"
+
+#include <stdio.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+enum { INDEX_SIZE = 32768, MAX_MODULES = 256 };
+
+struct owner {
+  struct process process;
+  UT_hash_handle hh;
+  char key[]; /* the pid, the name and the cgroups */
+};
+
+/* The outcomes of one read. */
+struct batch {
+  struct outcome *outcomes; /* room for all: untouched pages cost nothing */
+  size_t count;
+  struct owner *owners;
+  size_t owner_bytes;
+};
+
+/* What outcomes must share to be folded. Compared as bytes. */
+struct likeness {
+  const void *owner;
+  struct address local;
+  struct address remote;
+  uint32_t port;
+  int32_t status;
+  uint16_t server_port;
+  uint8_t traits[7];
+  char device[DEVICE_NAME_SIZE];
+};
+
+struct journal {
+  struct batch filling;
+  struct batch taken;
+  uint64_t lost;
+  /* By the hash of a likeness, 1 + its place in `filling`. Only outcomes that
+   * come after those kept apart are here. */
+  uint16_t index[INDEX_SIZE];
+  char modules[MAX_MODULES][EVENT_NAME_SIZE];
+  size_t module_count;
+};
+
+struct journal *journal_new(void) {
+  struct journal *journal = calloc(1, sizeof *journal);
+  if (!journal)
+    return NULL;
+  journal->filling.outcomes = malloc(MAX_OUTCOMES * sizeof(struct outcome));
+  journal->taken.outcomes = malloc(MAX_OUTCOMES * sizeof(struct outcome));
+  if (journal->filling.outcomes && journal->taken.outcomes)
+    return journal;
+  journal_free(journal);
+  return NULL;
+}
+
+static void empty(struct batch *batch) {
+  struct owner *owner = batch->owners;
+
+  HASH_CLEAR(hh, batch->owners);
+  while (owner) {
+    struct owner *next = owner->hh.next;
+    free(owner);
+    owner = next;
+  }
+  batch->count = 0;
+  batch->owner_bytes = 0;
+}
+
+void journal_free(struct journal *journal) {
+  if (!journal)
+    return;
+  empty(&journal->filling);
+  empty(&journal->taken);
+  free(journal->filling.outcomes);
+  free(journal->taken.outcomes);
+  free(journal);
+}
+
+static void copy_name(char to[EVENT_NAME_SIZE], const char *name) {
+  snprintf(to, EVENT_NAME_SIZE, "%.*s", EVENT_NAME_SIZE - 1, name);
+}
+
+static const char *intern_module(struct journal *journal, const char *name) {
+  for (size_t i = 0; i < journal->module_count; i++)
+    if (strncmp(journal->modules[i], name, EVENT_NAME_SIZE - 1) == 0)
+      return journal->modules[i];
+  if (journal->module_count == MAX_MODULES)
+    return NULL;
+  copy_name(journal->modules[journal->module_count], name);
+  return journal->modules[journal->module_count++];
+}
+
+static const struct process *intern_process(struct batch *batch,
+                                            const struct event *event) {
+  struct process process = {.pid = event->pid};
+  char key[sizeof process.pid + PROCESS_NAME_SIZE + 2UL * EVENT_CGROUPS_SIZE];
+  struct owner *owner;
+
+  copy_name(process.name, event->owner);
+  memcpy(key, &process.pid, sizeof process.pid);
+  char *cgroups = stpcpy(key + sizeof process.pid, process.name) + 1;
+  process.cgroups_size = describe_cgroups(event, cgroups);
+  unsigned size = (unsigned)(cgroups + process.cgroups_size - key);
+
+  HASH_FIND(hh, batch->owners, key, size, owner);
+  if (owner)
+    return &owner->process;
+  if (batch->owner_bytes + sizeof *owner + size > MAX_PROCESS_BYTES ||
+      !(owner = malloc(sizeof *owner + size)))
+    return NULL;
+
+  memcpy(owner->key, key, size);
+  owner->process = process;
+  if (process.cgroups_size)
+    owner->process.cgroups = owner->key + (cgroups - key);
+  HASH_ADD_KEYPTR(hh, batch->owners, owner->key, size, owner);
+  if (!owner->hh.tbl) {
+    free(owner);
+    return NULL;
+  }
+  batch->owner_bytes += sizeof *owner + size;
+  return &owner->process;
+}
+
+/* False if there is no room: with no owner it would count under the wrong
+ * service. */
+static bool add_owner(struct journal *journal, const struct event *event,
+                      struct outcome *outcome) {
+  if (event->is_module) {
+    outcome->id.module = intern_module(journal, event->owner);
+    return outcome->id.module;
+  }
+  if (event->pid)
+    outcome->process = intern_process(&journal->filling, event);
+  return !event->pid || outcome->process;
+}
+
+static void find_likeness(const struct outcome *outcome,
+                          struct likeness *likeness) {
+  const struct cm_id *id = &outcome->id;
+  const uint8_t traits[sizeof likeness->traits] = {
+      outcome->kind,  outcome->reason, outcome->role,     outcome->has_duration,
+      id->port_space, id->qp_type,     id->remote.family,
+  };
+
+  memset(likeness, 0, sizeof *likeness);
+  likeness->owner = id->module ? (const void *)id->module : outcome->process;
+  likeness->local = id->local.address;
+  likeness->remote = id->remote.address;
+  likeness->port = id->port;
+  likeness->status = outcome->status;
+  likeness->server_port =
+      outcome->role == ROLE_SERVER ? id->local.port : id->remote.port;
+  memcpy(likeness->traits, traits, sizeof traits);
+  memcpy(likeness->device, outcome->device, sizeof outcome->device);
+}
+
+/* The entry of an earlier outcome like this one, or else an empty one. */
+static uint16_t *find_like(struct journal *journal,
+                           const struct outcome *outcome) {
+  struct likeness wanted;
+  struct likeness other;
+  unsigned hash;
+
+  find_likeness(outcome, &wanted);
+  HASH_VALUE(&wanted, sizeof wanted, hash);
+  for (;; hash++) {
+    uint16_t *entry = &journal->index[hash % INDEX_SIZE];
+    if (!*entry)
+      return entry;
+    find_likeness(&journal->filling.outcomes[*entry - 1], &other);
+    if (memcmp((char *)&wanted, (char *)&other, sizeof wanted) == 0)
+      return entry;
+  }
+}
+
+void journal_add(struct journal *journal, const struct event *event,
+                 const struct verdict *verdict) {
+  struct batch *batch = &journal->filling;
+  struct outcome outcome = {
+      .id = describe_id(event),
+      .time = event->time,
+      .duration = verdict->duration,
+      .has_duration = verdict->has_duration,
+      .status = verdict->status,
+      .kind = verdict->kind,
+      .reason = verdict->reason,
+      .role = event->is_server ? ROLE_SERVER : ROLE_CLIENT,
+  };
+
+  if (event->has_device)
+    copy_name(outcome.device, event->device);
+  if (!add_owner(journal, event, &outcome)) {
+    journal->lost++;
+    return;
+  }
+
+  uint16_t *like =
+      batch->count < OUTCOMES_KEPT_APART ? NULL : find_like(journal, &outcome);
+  if (like && *like) {
+    batch->outcomes[*like - 1].repeats++;
+    batch->outcomes[*like - 1].duration += outcome.duration;
+  } else if (batch->count == MAX_OUTCOMES) {
+    journal->lost++;
+  } else {
+    batch->outcomes[batch->count++] = outcome;
+    if (like)
+      *like = (uint16_t)batch->count;
+  }
+}
+
+/* Events of different CPUs can come a little out of order, never far. */
+static void sort_by_time(struct batch *batch) {
+  for (size_t i = 1; i < batch->count; i++) {
+    struct outcome outcome = batch->outcomes[i];
+    size_t place = i;
+    for (; place && batch->outcomes[place - 1].time > outcome.time; place--)
+      batch->outcomes[place] = batch->outcomes[place - 1];
+    batch->outcomes[place] = outcome;
+  }
+}
+
+void journal_take(struct journal *journal, struct event_reading *reading) {
+  struct batch spare = journal->taken;
+
+  journal->taken = journal->filling;
+  journal->filling = spare;
+  empty(&journal->filling);
+  if (journal->taken.count > OUTCOMES_KEPT_APART)
+    memset(journal->index, 0, sizeof journal->index);
+  sort_by_time(&journal->taken);
+
+  reading->outcomes = journal->taken.outcomes;
+  reading->count = journal->taken.count;
+  reading->lost += journal->lost;
+  journal->lost = 0;
+}
