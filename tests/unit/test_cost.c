@@ -5,15 +5,15 @@ enum { LARGE = 12000 };
 
 static struct model_device *device;
 
-static void add_large_table(void) {
+static void add_table(size_t size) {
   device = model_add_device("dev", 1);
   model_add_id(device, (struct model_id){.state = CM_LISTEN, .module = "m"});
-  model_add_ids(device, LARGE - 1,
+  model_add_ids(device, size - 1,
                 CONNECTED(.module = "m", .remote = "192.0.2.2"));
 }
 
 static void read_and_count(void) {
-  kernel.gets = kernel.dumps = allocator.calls = 0;
+  kernel.work = kernel.gets = kernel.dumps = allocator.calls = 0;
   rig_read_after(10);
   assert_value("host/errors-read", 0);
 }
@@ -28,15 +28,56 @@ static void replace_a_few(void) {
     replace_the_oldest();
 }
 
-TEST(a_first_read_is_one_dump) {
-  add_large_table();
+TEST(a_first_read_of_a_modest_table_is_one_dump) {
+  add_table(LARGE);
   read_and_count();
   assert_int_equal(kernel.dumps, 1);
   assert_in_range(kernel.gets, 0, 64);
 }
 
+TEST(a_first_read_of_a_huge_table_is_two_gets_for_each_id) {
+  enum { HUGE = 100000 };
+  add_table(HUGE - 50);
+  device->next_number += 3000;
+  model_add_ids(device, 50, CONNECTED(.module = "m"));
+  read_and_count();
+  assert_value("host/objects-total", HUGE);
+  assert_value("port-dev-any/objects-total", 1);
+  assert_in_range(kernel.work, HUGE, HUGE * 5 / 2);
+}
+
+TEST(a_listener_among_a_huge_tables_ids_costs_a_dump_as_far_as_it) {
+  add_table(5000);
+  model_add_id(device, (struct model_id){.state = CM_LISTEN, .module = "late"});
+  model_add_ids(device, 45000, CONNECTED(.module = "m"));
+  read_and_count();
+  assert_value("module-late/current_connections-listen", 1);
+  assert_in_range(kernel.work, 50000, 50000 * 5 / 2);
+}
+
+TEST(a_burst_between_reads_costs_little_more_than_its_numbers) {
+  enum { SIZE = 20000 };
+  add_table(SIZE);
+  rig_read();
+  for (uint32_t burst = 5000; burst <= 20000; burst *= 2) {
+    device->next_number += burst;
+    model_add_id(device, CONNECTED(.module = "m"));
+    read_and_count();
+    assert_value("host/objects-total", device->id_count);
+    assert_in_range(kernel.work, SIZE, SIZE + 3 * burst);
+    read_and_count();
+    assert_in_range(kernel.work, SIZE, SIZE + SIZE / 10);
+  }
+}
+
+TEST(an_idle_device_is_only_counted) {
+  device = model_add_device("dev", 1);
+  read_and_count();
+  assert_int_equal(kernel.dumps + kernel.gets, 0);
+}
+
 TEST(later_reads_are_one_get_for_each_id) {
-  add_large_table();
+  add_table(LARGE);
   rig_read();
   kernel.meanwhile = replace_a_few;
   for (int i = 0; i < 6; i++) {
@@ -48,7 +89,7 @@ TEST(later_reads_are_one_get_for_each_id) {
 }
 
 TEST(a_steady_read_allocates_nothing) {
-  add_large_table();
+  add_table(LARGE);
   rig_read();
   rig_read();
   read_and_count();
@@ -56,7 +97,7 @@ TEST(a_steady_read_allocates_nothing) {
 }
 
 TEST(a_new_wildcard_listener_costs_one_dump) {
-  add_large_table();
+  add_table(LARGE);
   rig_read();
   model_add_id(device, (struct model_id){.state = CM_LISTEN, .module = "m"});
   read_and_count();
@@ -68,7 +109,7 @@ TEST(a_new_wildcard_listener_costs_one_dump) {
 }
 
 TEST(a_long_run_of_dead_numbers_is_not_probed_to_its_end) {
-  add_large_table();
+  add_table(LARGE);
   rig_read();
   replace_the_oldest();
   rig_read();
@@ -124,7 +165,11 @@ TEST(only_the_qps_of_connected_ids_are_asked_for) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      RIG_TEST(a_first_read_is_one_dump),
+      RIG_TEST(a_first_read_of_a_modest_table_is_one_dump),
+      RIG_TEST(a_first_read_of_a_huge_table_is_two_gets_for_each_id),
+      RIG_TEST(a_listener_among_a_huge_tables_ids_costs_a_dump_as_far_as_it),
+      RIG_TEST(a_burst_between_reads_costs_little_more_than_its_numbers),
+      RIG_TEST(an_idle_device_is_only_counted),
       RIG_TEST(later_reads_are_one_get_for_each_id),
       RIG_TEST(a_steady_read_allocates_nothing),
       RIG_TEST(a_new_wildcard_listener_costs_one_dump),

@@ -1,9 +1,9 @@
-/* A seeded property: whatever else happens to the table, an ID that exists
- * throughout a read is in it once, in its current state. SEEDS sets how many
- * worlds are tried. */
+/* Seeded properties. Whatever else happens to the table, an ID that exists
+ * throughout a read is in it once, in its current state; and a pool of IDs that
+ * do not is counted at about its size. SEEDS sets how many worlds are tried. */
 #include "test.h"
 
-#include "../../plugin/source/nldev/requests.h"
+#include "../../plugin/source/nldev/resources.h"
 
 enum { READS_PER_WORLD = 8, MAX_DEATHS = 1 << 20 };
 
@@ -179,7 +179,7 @@ static const char *judge(const row_list *rows) {
 
 struct reader {
   struct nldev *nldev;
-  struct id_reader *census;
+  struct id_reader *ids;
   struct device_info device;
   row_list rows;
   nanoseconds now;
@@ -191,29 +191,29 @@ static void append(row_list *rows, const struct cm_id *id) {
   *row = *id;
 }
 
-static int read_by_census(struct reader *reader) {
+static int read_exactly(struct reader *reader) {
   struct id_table result;
-  int status = id_reader_read(reader->census, reader->nldev, &reader->device,
+  int status = id_reader_read(reader->ids, reader->nldev, &reader->device,
                               reader->now, &result);
   for (size_t i = 0; status == 0 && i < result.count; i++)
-    append(&reader->rows, id_reader_row(reader->census, i));
+    append(&reader->rows, id_reader_row(reader->ids, i));
   return status;
 }
 
 static int append_page(const struct page *page, void *rows) {
   for (size_t i = 0; i < page->count; i++)
-    append(rows, &page->rows[i]);
+    append(rows, &page->rows[i].as.id);
   return 0;
 }
 
 static int read_by_plain_dump(struct reader *reader) {
-  return nldev_dump_ids(reader->nldev, &reader->device, 0, append_page,
-                        &reader->rows);
+  const struct resources ids = {reader->nldev, &reader->device, &cm_ids};
+  return resources_dump(&ids, 0, append_page, &reader->rows);
 }
 
 /* Gives the first thing that `read` gets wrong in this world, or NULL. */
 static const char *try_world(uint64_t seed, int (*read)(struct reader *)) {
-  struct reader reader = {.nldev = nldev_new(), .census = id_reader_new()};
+  struct reader reader = {.nldev = nldev_new(), .ids = id_reader_new()};
   device_list devices = {0};
   const char *fault = NULL;
 
@@ -236,16 +236,16 @@ static const char *try_world(uint64_t seed, int (*read)(struct reader *)) {
 
   free(devices.items);
   free(reader.rows.items);
-  id_reader_free(reader.census);
+  id_reader_free(reader.ids);
   nldev_free(reader.nldev);
   model_reset(0);
   return fault;
 }
 
-TEST(the_census_is_exact_in_every_world) {
+TEST(the_reader_is_exact_in_every_world) {
   for (unsigned long seed = extent("FIRST_SEED", 1);
        seed <= extent("SEEDS", 250); seed++) {
-    const char *fault = try_world(seed, read_by_census);
+    const char *fault = try_world(seed, read_exactly);
     if (fault)
       fail_msg("seed %lu: %s", seed, fault);
   }
@@ -260,10 +260,129 @@ TEST(a_plain_dump_fails_the_same_judge) {
   assert_in_range(lossy_worlds, 5, 39);
 }
 
+enum { POOL = 300 };
+
+/* Beside its steady IDs, the table has a pool that always holds POOL. */
+static struct storm {
+  uint32_t rate;      /* at which the pool's IDs are replaced */
+  uint32_t slow_rate; /* and those of a third owner */
+  uint32_t stalls;    /* of the reader, which outlast the whole pool */
+  bool oldest_first;
+} storm;
+
+static void add_owned(const char *module) {
+  model_add_id(world.device, (struct model_id){.port = 1, .module = module});
+}
+
+static bool is_owned(size_t place, const char *module) {
+  return strcmp(world.device->ids[place].module, module) == 0;
+}
+
+static void replace_in_pool(void) {
+  size_t place = world.device->id_count;
+
+  for (uint32_t left = storm.oldest_first ? POOL : 1 + model_random(POOL);
+       left;)
+    left -= is_owned(--place, "pool");
+  model_remove_ids(world.device, place, 1);
+  add_owned("pool");
+}
+
+static void blow(void) {
+  if (happens(storm.rate))
+    replace_in_pool();
+  for (int i = happens(storm.stalls) ? 2 * POOL : 0; i > 0; i--)
+    replace_in_pool();
+  if (happens(storm.slow_rate)) {
+    size_t place = model_random((uint32_t)world.device->id_count);
+    if (is_owned(place, "slow")) {
+      model_remove_ids(world.device, place, 1);
+      add_owned("slow");
+    }
+  }
+}
+
+static void make_storm(uint64_t seed, uint32_t slow_rate) {
+  model_reset(seed);
+  model_random(1);
+  world.device = model_add_device("dev", 1);
+  world.usual_size = ONE_OF(0, 2000, 2000, 2000, 9000, 20000);
+  world.spacing = ONE_OF(0, 130, 100000);
+  storm = (struct storm){.rate = ONE_OF(100, 1200, 2500),
+                         .slow_rate = slow_rate,
+                         .stalls = slow_rate ? 0 : ONE_OF(0, 0, 1),
+                         .oldest_first = model_random(3)};
+
+  for (size_t i = 0; i < world.usual_size; i++) {
+    world.device->next_number += world.spacing;
+    add_owned("steady");
+    if (slow_rate)
+      add_owned("slow");
+  }
+  for (int i = 0; i < POOL; i++)
+    add_owned("pool");
+}
+
+static size_t count_owned(const row_list *rows, const char *module) {
+  size_t count = 0;
+  for (size_t i = 0; i < rows->count; i++)
+    count += strcmp(rows->items[i].module, module) == 0;
+  return count;
+}
+
+static void try_storm(uint64_t seed, uint32_t slow_rate, size_t tolerance) {
+  struct reader reader = {.nldev = nldev_new(), .ids = id_reader_new()};
+  device_list devices = {0};
+
+  make_storm(seed, slow_rate);
+  assert_int_equal(nldev_list_devices(reader.nldev, &devices), 0);
+  reader.device = devices.items[0];
+  kernel.meanwhile = blow;
+  for (int read = 1; read <= 5; read++) {
+    world.device->next_number += ONE_OF(0, 1000, 16000, 160000);
+    for (int i = 0; i < POOL; i++)
+      replace_in_pool();
+    reader.now += 10 * SECOND;
+    reader.rows.count = 0;
+    int status = read_exactly(&reader);
+    nldev_close(reader.nldev);
+
+    size_t steady = count_owned(&reader.rows, "steady");
+    size_t pool = count_owned(&reader.rows, "pool");
+    if (status || steady != world.usual_size || pool < POOL - tolerance ||
+        pool > POOL + tolerance)
+      fail_msg("seed %lu, read %d: %s, %zu of %zu steady, %zu in the pool",
+               (unsigned long)seed, read, strerror(-status), steady,
+               world.usual_size, pool);
+  }
+
+  free(devices.items);
+  free(reader.rows.items);
+  id_reader_free(reader.ids);
+  nldev_free(reader.nldev);
+  model_reset(0);
+}
+
+TEST(a_pool_that_is_replaced_during_a_read_is_counted_within_2_percent) {
+  for (unsigned long seed = extent("FIRST_SEED", 1);
+       seed <= extent("SEEDS", 250) / 10; seed++)
+    try_storm(seed, 0, POOL / 50);
+}
+
+/* One count of the table cannot settle two owners' shares. */
+TEST(a_pool_does_not_pay_for_the_churn_of_another_owner) {
+  for (unsigned long seed = extent("FIRST_SEED", 1);
+       seed <= extent("SEEDS", 250) / 25; seed++)
+    try_storm(seed, 200, POOL / 2);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(the_census_is_exact_in_every_world),
+      cmocka_unit_test(the_reader_is_exact_in_every_world),
       cmocka_unit_test(a_plain_dump_fails_the_same_judge),
+      cmocka_unit_test(
+          a_pool_that_is_replaced_during_a_read_is_counted_within_2_percent),
+      cmocka_unit_test(a_pool_does_not_pay_for_the_churn_of_another_owner),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

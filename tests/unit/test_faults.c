@@ -246,7 +246,7 @@ TEST(a_qp_that_its_driver_cannot_query_is_unknown) {
   rig_read();
   assert_value("host/objects-qp-unknown", 1);
   assert_value("host/errors-read", 0);
-  first->qp_error = EIO;
+  first->qp_error = EPERM;
   rig_read();
   assert_value("host/errors-read", 1);
 }

@@ -1,4 +1,4 @@
-/* The narrow races of a read by number, which chance seldom finds. */
+/* The narrow races of a read by gets, which chance seldom finds. */
 #include "rig.h"
 
 enum { LARGE = 12000 };
@@ -15,7 +15,7 @@ static void read_without_a_dump(void) {
   assert_int_equal(kernel.dumps, 0);
 }
 
-static void read_until_there_is_a_frontier(void) {
+static void read_until_there_is_a_watermark(void) {
   device = model_add_device("dev", 1);
   model_add_ids(device, LARGE, CONNECTED(.module = "old"));
   for (int i = 0; i < 3; i++) {
@@ -26,14 +26,14 @@ static void read_until_there_is_a_frontier(void) {
 }
 
 TEST(a_lone_id_beyond_dead_numbers_is_found) {
-  read_until_there_is_a_frontier();
+  read_until_there_is_a_watermark();
   device->next_number += 1000;
   add("lone");
   read_without_a_dump();
   assert_value("module-lone/objects-total", 1);
 }
 
-static void bear_one_behind_the_scan_and_one_ahead(void) {
+static void add_one_behind_the_scan_and_one_ahead(void) {
   if (kernel.gets == 10) {
     add("behind");
     device->next_number += 20;
@@ -41,19 +41,30 @@ static void bear_one_behind_the_scan_and_one_ahead(void) {
   }
 }
 
-static void bear_one_after_the_count(void) {
-  if (kernel.gets == 1)
+TEST(an_id_made_behind_the_scan_costs_no_dump) {
+  read_until_there_is_a_watermark();
+  kernel.meanwhile = add_one_behind_the_scan_and_one_ahead;
+  read_without_a_dump();
+  assert_value("module-ahead/objects-total", 1);
+  assert_value("module-behind/objects-total", 1);
+}
+
+static void and_add_one_later(void) {
+  add_one_behind_the_scan_and_one_ahead();
+  if (kernel.gets == 1000)
     add("later");
 }
 
-TEST(an_id_born_behind_the_scan_is_found_by_the_next_read) {
-  read_until_there_is_a_frontier();
-  kernel.meanwhile = bear_one_behind_the_scan_and_one_ahead;
+TEST(an_id_that_one_read_has_passed_is_found_by_the_next) {
+  read_until_there_is_a_watermark();
+  /* This hides from the count that one is missing. */
+  model_remove_ids(device, LARGE / 2, 1);
+  kernel.meanwhile = and_add_one_later;
   read_without_a_dump();
   assert_value("module-ahead/objects-total", 1);
   assert_value("module-behind/objects-total", ABSENT);
 
-  kernel.meanwhile = bear_one_after_the_count;
+  kernel.meanwhile = NULL;
   read_without_a_dump();
   assert_value("module-behind/objects-total", 1);
 }
@@ -81,7 +92,7 @@ TEST(after_a_wrap_an_id_below_the_highest_is_found) {
   assert_value("module-this_lap/objects-total", 1);
 }
 
-static void remove_the_newest_once_scouted(void) {
+static void remove_the_newest_once_found(void) {
   if (kernel.gets == 100 && device->id_count > LARGE)
     model_remove_ids(device, LARGE, 1);
 }
@@ -91,39 +102,40 @@ TEST(a_newest_id_that_goes_during_the_read_costs_no_dump) {
   model_add_ids(device, LARGE, CONNECTED(.module = "old"));
   rig_read();
   add("brief");
-  kernel.meanwhile = remove_the_newest_once_scouted;
+  kernel.meanwhile = remove_the_newest_once_found;
   read_without_a_dump();
   assert_value("device-dev/connections-created", 1);
   read_without_a_dump();
 }
 
-/* A birth in each read ends it before the count can show what is missing. */
-static void bear_one_and_lose_one(void) {
+/* The new ID makes up for the one that is missing. */
+static void replace_one_after_its_get(void) {
   if (kernel.gets == 5000) {
-    model_remove_ids(device, LARGE / 2, 1);
+    model_remove_ids(device, device->id_count - 100, 1);
     add("churn");
   }
 }
 
-TEST(an_id_numbered_below_the_frontier_is_found_in_the_end) {
-  read_until_there_is_a_frontier();
-  model_remove_ids(device, 100, 1);
+TEST(an_id_numbered_below_the_watermark_is_found_in_the_end) {
+  read_until_there_is_a_watermark();
+  uint32_t passed = device->next_number++;
+  add("old");
   rig_read();
-  uint32_t next_number = device->next_number;
-  device->next_number = 100;
-  add("stepped_back");
-  device->next_number = next_number;
+  device->next_number = passed;
+  add("slept");
 
-  kernel.meanwhile = bear_one_and_lose_one;
-  for (int i = 0; i < 32; i++) {
-    kernel.gets = 0;
-    rig_read();
-  }
-  assert_value("module-stepped_back/objects-total", 1);
+  /* An ID that has gone between reads hides it until the gets are done. */
+  kernel.meanwhile = replace_one_after_its_get;
+  model_remove_ids(device, 0, 1);
+  read_without_a_dump();
+  assert_value("module-slept/objects-total", ABSENT);
+  for (int i = 0; i < 30; i++)
+    read_without_a_dump();
+  assert_value("module-slept/objects-total", 1);
 }
 
 TEST(a_recalled_listener_never_takes_a_strangers_name) {
-  read_until_there_is_a_frontier();
+  read_until_there_is_a_watermark();
   /* As if it started after the listener's maker had exited. */
   uint32_t stranger = start_process("stranger");
   model_add_id(device,
@@ -139,7 +151,7 @@ TEST(a_recalled_listener_never_takes_a_strangers_name) {
 }
 
 TEST(a_listener_of_a_young_process_is_named_by_the_next_read) {
-  read_until_there_is_a_frontier();
+  read_until_there_is_a_watermark();
   model_add_id(device, (struct model_id){.state = CM_LISTEN,
                                          .thread = start_process("young")});
   rig.clock_offset -= 5 * SECOND;
@@ -154,10 +166,11 @@ TEST(a_listener_of_a_young_process_is_named_by_the_next_read) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(a_lone_id_beyond_dead_numbers_is_found),
-      RIG_TEST(an_id_born_behind_the_scan_is_found_by_the_next_read),
+      RIG_TEST(an_id_made_behind_the_scan_costs_no_dump),
+      RIG_TEST(an_id_that_one_read_has_passed_is_found_by_the_next),
       RIG_TEST(after_a_wrap_an_id_below_the_highest_is_found),
       RIG_TEST(a_newest_id_that_goes_during_the_read_costs_no_dump),
-      RIG_TEST(an_id_numbered_below_the_frontier_is_found_in_the_end),
+      RIG_TEST(an_id_numbered_below_the_watermark_is_found_in_the_end),
       RIG_TEST(a_recalled_listener_never_takes_a_strangers_name),
       RIG_TEST(a_listener_of_a_young_process_is_named_by_the_next_read),
   };

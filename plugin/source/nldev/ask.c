@@ -14,15 +14,15 @@ static int answer(const struct nlmsghdr *message, size_t index,
   return handle(index, NULL, error, context);
 }
 
-int ask_batch(struct link *link, const struct request *requests, size_t first,
-              size_t count, size_t capacity, answer_handler *handle,
-              void *context) {
+int ask_batch(struct channel *channel, const struct request *requests,
+              size_t first, size_t count, size_t capacity,
+              answer_handler *handle, void *context) {
   struct exchange exchange;
 
-  int status = exchange_begin(link, &exchange, requests + first, count, 0);
+  int status = exchange_begin(channel, &exchange, requests + first, count, 0);
   for (size_t i = 0; i < count && status == 0; i++) {
     const struct nlmsghdr *message;
-    status = exchange_next(link, &exchange, count - i, capacity, &message);
+    status = exchange_next(channel, &exchange, count - i, capacity, &message);
     if (status)
       break;
     /* Answers come in order, so one that is skipped was dropped. */
@@ -32,12 +32,12 @@ int ask_batch(struct link *link, const struct request *requests, size_t first,
   }
   /* A new socket has none of the replies that are left. */
   if (status)
-    link_close(link);
+    channel_close(channel);
   return status;
 }
 
-int link_ask(struct link *link, const struct request *requests, size_t count,
-             answer_handler *handle, void *context) {
+int channel_ask(struct channel *channel, const struct request *requests,
+                size_t count, answer_handler *handle, void *context) {
   size_t batch = count;
 
   for (size_t done = 0; done < count;) {
@@ -46,7 +46,7 @@ int link_ask(struct link *link, const struct request *requests, size_t count,
     /* A lone answer readies the socket for large replies to a dump. */
     size_t capacity = batch == 1 ? LARGE_REPLY : SMALL_REPLY;
     int status =
-        ask_batch(link, requests, done, batch, capacity, handle, context);
+        ask_batch(channel, requests, done, batch, capacity, handle, context);
     if (status == 0)
       done += batch;
     else if (status == -ENOBUFS && batch > 1) /* the queue overflowed */

@@ -3,7 +3,6 @@
 #include "rdma_cm/array.h"
 
 #include <errno.h>
-#include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
 
 #define ATTRIBUTE(name, field, type)                                           \
@@ -27,6 +26,7 @@ static const struct policy {
     ATTRIBUTE(RES_SUMMARY_ENTRY_CURR, TOTAL_OBJECTS, U64),
     ATTRIBUTE(RES_CM_ID, ID_TABLE, NESTED),
     ATTRIBUTE(RES_QP, QP_TABLE, NESTED),
+    ATTRIBUTE(RES_MRN, MR_NUMBER, U32),
     ATTRIBUTE(RES_CM_IDN, ID_NUMBER, U32),
     ATTRIBUTE(RES_LQPN, QP_NUMBER, U32),
     ATTRIBUTE(RES_TYPE, QP_TYPE, U8),
@@ -44,78 +44,72 @@ static const struct policy {
     [RDMA_NLDEV_SYS_ATTR_NETNS_MODE] = {FIELD_NETNS_MODE, MNL_TYPE_U8},
 };
 
-/* Where a walk over attributes stands. */
+/* libmnl's own loops end at a broken attribute as they do at the end, and so
+ * would take half a row for a row. This one leaves `at` short of `end`. */
 struct walk {
-  const char *next;
-  size_t left;
+  const struct nlattr *at;
+  const char *end;
 };
 
-/* Gives NULL at the end, and at a broken attribute, with bytes left. libmnl's
- * own walk cannot tell the two apart, so would read half a row as a row. */
-static const struct nlattr *step(struct walk *walk) {
-  const struct nlattr *attribute = (const void *)walk->next;
-  if (walk->left < sizeof *attribute ||
-      attribute->nla_len < sizeof *attribute || attribute->nla_len > walk->left)
-    return NULL;
+static struct walk walk_over(const void *start, size_t size) {
+  return (struct walk){start, (const char *)start + size};
+}
 
-  size_t size = (size_t)MNL_ALIGN(attribute->nla_len);
-  if (size > walk->left)
-    size = walk->left;
-  walk->next += size;
-  walk->left -= size;
+static const struct nlattr *step(struct walk *walk) {
+  const struct nlattr *attribute = walk->at;
+  if (!mnl_attr_ok(attribute, (int)(walk->end - (const char *)attribute)))
+    return NULL;
+  walk->at = mnl_attr_next(attribute);
   return attribute;
 }
 
-static unsigned type_of(const struct nlattr *attribute) {
-  return attribute->nla_type & (unsigned)NLA_TYPE_MASK;
+static int check_ended(const struct walk *walk) {
+  return (const char *)walk->at >= walk->end ? 0 : -EBADMSG;
 }
 
-/* Integers and addresses make up a row. Calling into libmnl for each of them
- * took a twentieth of a large read. */
-static bool is_valid(const struct nlattr *attribute,
-                     enum mnl_attr_data_type type) {
-  if (type == MNL_TYPE_U8)
-    return payload_size(attribute) == sizeof(uint8_t);
-  if (type == MNL_TYPE_U32)
-    return payload_size(attribute) == sizeof(uint32_t);
-  return type == MNL_TYPE_BINARY || mnl_attr_validate(attribute, type) == 0;
+static struct walk walk_inside(const struct nlattr *nest) {
+  return walk_over(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest));
 }
 
 static int index_fields(struct walk walk, struct fields *fields) {
   *fields = (struct fields){0};
   for (const struct nlattr *attribute; (attribute = step(&walk));) {
-    unsigned type = type_of(attribute);
+    uint16_t type = mnl_attr_get_type(attribute);
     if (type >= LENGTH(policies) || policies[type].field == FIELD_IGNORED)
       continue;
-    if (!is_valid(attribute, policies[type].type))
+    if (mnl_attr_validate(attribute, policies[type].type))
       return -EBADMSG;
     fields->at[policies[type].field] = attribute;
   }
-  return walk.left ? -EBADMSG : 0;
-}
-
-static struct walk inside(const struct nlattr *nest) {
-  return (struct walk){payload_of(nest), payload_size(nest)};
+  return check_ended(&walk);
 }
 
 int fields_of_message(const struct nlmsghdr *message, struct fields *fields) {
-  struct walk walk = {(const char *)(message + 1),
-                      message->nlmsg_len - sizeof *message};
-  return index_fields(walk, fields);
+  return index_fields(walk_over(mnl_nlmsg_get_payload(message),
+                                mnl_nlmsg_get_payload_len(message)),
+                      fields);
+}
+
+int fields_about(const struct nlmsghdr *message, uint32_t device_index,
+                 struct fields *fields) {
+  if (fields_of_message(message, fields) || !fields->at[FIELD_DEVICE_INDEX] ||
+      u32_or(fields->at[FIELD_DEVICE_INDEX], 0) != device_index)
+    return -EBADMSG;
+  return 0;
 }
 
 int for_each_entry(const struct nlattr *table, uint16_t entry_type,
                    entry_handler *handle, void *context) {
-  struct walk walk = inside(table);
+  struct walk walk = walk_inside(table);
   for (const struct nlattr *entry; (entry = step(&walk));) {
-    if (type_of(entry) != entry_type)
+    if (mnl_attr_get_type(entry) != entry_type)
       continue;
     struct fields fields;
-    int status = index_fields(inside(entry), &fields);
+    int status = index_fields(walk_inside(entry), &fields);
     if (status == 0)
       status = handle(&fields, context);
     if (status)
       return status;
   }
-  return walk.left ? -EBADMSG : 0;
+  return check_ended(&walk);
 }

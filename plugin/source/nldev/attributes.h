@@ -2,10 +2,8 @@
 #ifndef RDMA_CM_NLDEV_ATTRIBUTES_H
 #define RDMA_CM_NLDEV_ATTRIBUTES_H
 
-#include <linux/netlink.h>
-#include <stddef.h>
+#include <libmnl/libmnl.h>
 #include <stdint.h>
-#include <string.h>
 
 enum field {
   FIELD_IGNORED,
@@ -36,6 +34,7 @@ enum field {
   FIELD_PD_TABLE,
   FIELD_MR_TABLE,
   FIELD_PD_NUMBER,
+  FIELD_MR_NUMBER,
   FIELD_USERS,
   FIELD_MR_BYTES,
   FIELD_COUNT
@@ -50,23 +49,32 @@ typedef int entry_handler(const struct fields *entry, void *context);
 
 /* These give 0, -EBADMSG, or what `handle` gave. */
 int fields_of_message(const struct nlmsghdr *message, struct fields *fields);
+int fields_about(const struct nlmsghdr *message, uint32_t device_index,
+                 struct fields *fields);
 int for_each_entry(const struct nlattr *table, uint16_t entry_type,
                    entry_handler *handle, void *context);
 
-static inline const void *payload_of(const struct nlattr *attribute) {
-  return attribute + 1;
-}
-
-static inline size_t payload_size(const struct nlattr *attribute) {
-  return attribute->nla_len - sizeof *attribute;
-}
-
 static inline uint8_t u8_or(const struct nlattr *attribute, uint8_t absent) {
-  return attribute ? *(const uint8_t *)payload_of(attribute) : absent;
+  return attribute ? mnl_attr_get_u8(attribute) : absent;
 }
 
 static inline uint32_t u32_or(const struct nlattr *attribute, uint32_t absent) {
-  return attribute ? *(const uint32_t *)payload_of(attribute) : absent;
+  return attribute ? mnl_attr_get_u32(attribute) : absent;
+}
+
+static inline uint64_t u64_or(const struct nlattr *attribute, uint64_t absent) {
+  return attribute ? mnl_attr_get_u64(attribute) : absent;
+}
+
+static inline const char *string_or_empty(const struct nlattr *attribute) {
+  return attribute ? mnl_attr_get_str(attribute) : "";
+}
+
+/* A state from a later kernel is `unknown`, which is last in its enum. */
+static inline uint8_t state_or(const struct nlattr *attribute,
+                               uint8_t unknown) {
+  uint8_t state = u8_or(attribute, unknown);
+  return state < unknown ? state : unknown;
 }
 
 #endif

@@ -1,33 +1,43 @@
-/* Requests about devices and ports. */
+/* Which devices there are. */
 #include "private.h"
 
-#include <errno.h>
+#include <stdio.h>
 
-enum { MAX_LISTINGS = 16, MAX_DEVICES = 1 << 16 };
+enum {
+  MAX_LISTINGS = 16,
+  MAX_DEVICES = 1 << 16,
+  MAX_PORTS = UINT16_MAX, /* each one becomes a series */
+  NODE_TYPE_SWITCH = 2,   /* RDMA_NODE_IB_SWITCH */
+};
 
-struct nldev *nldev_new(void) {
-  struct nldev *nldev = calloc(1, sizeof *nldev);
-  if (nldev)
-    nldev->link = link_new();
-  if (nldev && nldev->link)
-    return nldev;
-  free(nldev);
-  return NULL;
+static enum transport decode_transport(const struct nlattr *attribute) {
+  static const char *const protocols[TRANSPORT_UNKNOWN] = {
+      [TRANSPORT_IB] = "ib",       [TRANSPORT_ROCE] = "roce",
+      [TRANSPORT_IWARP] = "iw",    [TRANSPORT_OPA] = "opa",
+      [TRANSPORT_USNIC] = "usnic",
+  };
+  int found = attribute ? vocabulary_find(mnl_attr_get_str(attribute),
+                                          protocols, LENGTH(protocols))
+                        : -1;
+  return found < 0 ? TRANSPORT_UNKNOWN : (enum transport)found;
 }
 
-void nldev_free(struct nldev *nldev) {
-  if (!nldev)
-    return;
-  link_free(nldev->link);
-  module_names_clear(&nldev->modules);
-  free(nldev->page.items);
-  free(nldev->second_listing.items);
-  free(nldev);
+static int decode_device(const struct nlmsghdr *message,
+                         struct device_info *device) {
+  struct fields fields;
+  if (fields_of_message(message, &fields) || !fields.at[FIELD_DEVICE_INDEX] ||
+      !fields.at[FIELD_PORT])
+    return -EBADMSG;
+
+  bool is_switch = u8_or(fields.at[FIELD_NODE_TYPE], 0) == NODE_TYPE_SWITCH;
+  device->index = u32_or(fields.at[FIELD_DEVICE_INDEX], 0);
+  device->first_port = is_switch ? 0 : 1;
+  device->last_port = u32_or(fields.at[FIELD_PORT], 0);
+  device->transport = decode_transport(fields.at[FIELD_PROTOCOL]);
+  snprintf(device->name, sizeof device->name, "%s",
+           string_or_empty(fields.at[FIELD_DEVICE_NAME]));
+  return device->name[0] && device->last_port <= MAX_PORTS ? 0 : -EBADMSG;
 }
-
-void nldev_close(struct nldev *nldev) { link_close(nldev->link); }
-
-void nldev_cancel(struct nldev *nldev) { link_cancel(nldev->link); }
 
 static int compare_index(const void *a, const void *b) {
   return COMPARE(((const struct device_info *)a)->index,
@@ -41,13 +51,13 @@ static bool find(const device_list *devices, const struct device_info *device,
          devices->items[*place].index == device->index;
 }
 
-static int add_device(const struct nlmsghdr *message, bool had_room,
+static int add_device(const struct nlmsghdr *message, size_t spare_room,
                       void *context) {
   device_list *devices = context;
-  struct device_info device;
+  struct device_info device = {0};
   size_t place;
 
-  (void)had_room;
+  (void)spare_room;
   if (decode_device(message, &device) || devices->count == MAX_DEVICES)
     return -EBADMSG;
   struct device_info *slot = find(devices, &device, &place)
@@ -62,16 +72,18 @@ static int add_device(const struct nlmsghdr *message, bool had_room,
 static int list_once(struct nldev *nldev, device_list *devices) {
   const struct request request = {.command = RDMA_NLDEV_CMD_GET};
   devices->count = 0;
-  int status = link_dump(nldev->link, &request, 0, add_device, devices);
-  FOR_EACH(device, devices)
-    device->generation = link_generation(nldev->link);
+  int status = channel_dump(nldev->channel, &request, 0, add_device, devices);
+  nldev->listed_generation = channel_generation(nldev->channel);
+  FOR_EACH (device, devices)
+    device->generation = nldev->listed_generation;
   return status == -EPROTONOSUPPORT && devices->count == 0 ? 0 : status;
 }
 
 static bool contains_all(const device_list *all, const device_list *some) {
   size_t place;
   for (size_t i = 0; i < some->count; i++)
-    if (!find(all, &some->items[i], &place))
+    if (!find(all, &some->items[i], &place) ||
+        all->items[place].generation != some->items[i].generation)
       return false;
   return true;
 }
@@ -102,58 +114,32 @@ static int note_error(size_t index, const struct nlmsghdr *message, int error,
 }
 
 bool nldev_device_is_gone(struct nldev *nldev, uint32_t index) {
-  const struct request request = request_about(RDMA_NLDEV_CMD_GET, index);
+  const struct device_info device = {.generation = nldev->listed_generation,
+                                     .index = index};
+  const struct request request = {.device = &device,
+                                  .command = RDMA_NLDEV_CMD_GET};
   int error = 0;
-  int status = link_ask(nldev->link, &request, 1, note_error, &error);
-  return status == -EPROTONOSUPPORT || (status == 0 && error == -EINVAL);
+  int status = channel_ask(nldev->channel, &request, 1, note_error, &error);
+  return status == -EPROTONOSUPPORT || status == -ENODEV ||
+         (status == 0 && error == -EINVAL);
 }
 
 static int store_mode(size_t index, const struct nlmsghdr *message, int error,
                       void *exclusive) {
+  struct fields fields;
+
   (void)index;
   if (error)
     return error == -EINVAL ? 0 : error; /* it has no such command */
-  return decode_is_exclusive(message, exclusive);
+  if (fields_of_message(message, &fields))
+    return -EBADMSG;
+  *(bool *)exclusive = u8_or(fields.at[FIELD_NETNS_MODE], 1) == 0;
+  return 0;
 }
 
 int nldev_is_exclusive(struct nldev *nldev, bool *exclusive) {
   const struct request request = {.command = RDMA_NLDEV_CMD_SYS_GET};
   *exclusive = false;
-  int status = link_ask(nldev->link, &request, 1, store_mode, exclusive);
+  int status = channel_ask(nldev->channel, &request, 1, store_mode, exclusive);
   return status == -EPROTONOSUPPORT ? 0 : status;
-}
-
-struct destination {
-  const struct device_info *device;
-  struct port_info *port;
-  struct resource_totals *totals;
-};
-
-static int store(size_t index, const struct nlmsghdr *message, int error,
-                 void *context) {
-  const struct destination *to = context;
-
-  (void)index;
-  if (error)
-    return error;
-  return to->port ? decode_port(message, to->device, to->port)
-                  : decode_totals(message, to->device, to->totals);
-}
-
-int nldev_get_port(struct nldev *nldev, const struct device_info *device,
-                   uint32_t port, struct port_info *info) {
-  const struct request request = {RDMA_NLDEV_CMD_PORT_GET,
-                                  2,
-                                  {{RDMA_NLDEV_ATTR_DEV_INDEX, device->index},
-                                   {RDMA_NLDEV_ATTR_PORT_INDEX, port}}};
-  struct destination to = {.device = device, .port = info};
-  return link_ask(nldev->link, &request, 1, store, &to);
-}
-
-int nldev_get_totals(struct nldev *nldev, const struct device_info *device,
-                     struct resource_totals *totals) {
-  const struct request request =
-      request_about(RDMA_NLDEV_CMD_RES_GET, device->index);
-  struct destination to = {.device = device, .totals = totals};
-  return link_ask(nldev->link, &request, 1, store, &to);
 }

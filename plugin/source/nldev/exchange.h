@@ -2,7 +2,7 @@
 #ifndef RDMA_CM_NLDEV_EXCHANGE_H
 #define RDMA_CM_NLDEV_EXCHANGE_H
 
-#include "link.h"
+#include "channel.h"
 #include "socket.h"
 
 enum {
@@ -25,20 +25,21 @@ struct exchange {
   unsigned strays;
 };
 
-size_t link_largest_buffer(const struct link *link);
+size_t channel_largest_buffer(const struct channel *channel);
 
-int exchange_begin(struct link *link, struct exchange *exchange,
+int exchange_begin(struct channel *channel, struct exchange *exchange,
                    const struct request *requests, size_t count,
                    uint16_t flags);
 
 /* If it must, receives up to `expected` datagrams of `capacity` bytes. */
-int exchange_next(struct link *link, struct exchange *exchange, size_t expected,
-                  size_t capacity, const struct nlmsghdr **message);
+int exchange_next(struct channel *channel, struct exchange *exchange,
+                  size_t expected, size_t capacity,
+                  const struct nlmsghdr **message);
 
 /* One try at requests[first] onwards, into buffers of `capacity` bytes. */
-int ask_batch(struct link *link, const struct request *requests, size_t first,
-              size_t count, size_t capacity, answer_handler *handle,
-              void *context);
+int ask_batch(struct channel *channel, const struct request *requests,
+              size_t first, size_t count, size_t capacity,
+              answer_handler *handle, void *context);
 
 /* NLMSG_ERROR and NLMSG_DONE both begin with 0 or a negative errno. */
 int read_status(const struct nlmsghdr *message, int *status);

@@ -1,97 +1,101 @@
-#include "requests.h"
+/* The QPs of IDs. They are read after the IDs, so a connection may have ended
+ * in between, and its QP's number may even be another's by now. */
+#include "bare_qps.h"
 
-struct batch {
-  struct query queries[NLDEV_BATCH];
-  struct qp_status *destinations[NLDEV_BATCH];
-  size_t count;
+struct qp_read {
+  struct resources qps;
+  struct resources ids;
+  const struct id_reader *reader;
+  struct qp_status *statuses;
 };
 
-static int flush(struct batch *batch, struct nldev *nldev,
-                 const struct device_info *device) {
-  struct queue_pair rows[NLDEV_BATCH];
+static const struct qp_status unknown = {QP_UNKNOWN, QP_TYPE_UNKNOWN};
 
-  int status = nldev_get_qps(nldev, device, batch->queries, batch->count, rows);
+static bool is_unchanged(const struct cm_id *id, const struct get *again) {
+  const struct cm_id *now = &again->row.as.id;
+  return again->answer == ANSWER_FOUND && cm_id_continues(id, now) &&
+         now->state == id->state && now->qp_number == id->qp_number;
+}
+
+/* Bad news of a QP is believed only if its ID is still as it was. */
+static int check_ids(const struct qp_read *read, struct batch *batch) {
+  int status = resources_get(&read->ids, batch);
   for (size_t i = 0; i < batch->count && status == 0; i++) {
-    if (batch->queries[i].answer == ANSWER_FOUND)
-      *batch->destinations[i] = (struct qp_status){rows[i].state, rows[i].type};
-    if (batch->queries[i].answer == ANSWER_UNSUPPORTED)
-      batch->destinations[i]->state = QP_UNKNOWN;
-    /* A QP is given its port as it leaves `reset`. */
-    if (batch->queries[i].answer == ANSWER_PORTLESS)
-      batch->destinations[i]->state = QP_RESET;
+    const struct get *get = &batch->gets[i];
+    if (!is_unchanged(id_reader_row(read->reader, get->index), get))
+      read->statuses[get->index] = unknown;
+  }
+  return status;
+}
+
+static struct qp_status status_of(const struct get *get) {
+  const struct queue_pair *qp = &get->row.as.qp.qp;
+
+  switch (get->answer) {
+  case ANSWER_FOUND:
+    return (struct qp_status){qp->state, qp->type};
+  case ANSWER_ABSENT:
+    return (struct qp_status){QP_NONE, QP_TYPE_UNKNOWN};
+  case ANSWER_PORTLESS: /* a QP is given its port as it leaves `reset` */
+    return (struct qp_status){QP_RESET, QP_TYPE_UNKNOWN};
+  default:
+    return unknown;
+  }
+}
+
+static int flush(const struct qp_read *read, struct batch *batch) {
+  struct batch suspects;
+
+  suspects.count = 0;
+  int status = resources_get(&read->qps, batch);
+  for (size_t i = 0; i < batch->count && status == 0; i++) {
+    const struct get *get = &batch->gets[i];
+    const struct cm_id *id = id_reader_row(read->reader, get->index);
+
+    read->statuses[get->index] = status_of(get);
+    /* EINVAL may mean that the device is gone, which the ID's get tells. */
+    if (read->statuses[get->index].state != QP_RTS)
+      batch_add(&suspects, id->number, id->port, get->index);
   }
   batch->count = 0;
-  return status;
-}
-
-static int compare_qps(const void *a_pointer, const void *b_pointer) {
-  const struct queue_pair *a = a_pointer;
-  const struct queue_pair *b = b_pointer;
-  /* Each port has its own QPs 0 and 1. */
-  return a->number != b->number ? COMPARE(a->number, b->number)
-                                : COMPARE(a->port, b->port);
-}
-
-/* One QP that cannot be queried ends the dump, so an error keeps what came. */
-static int read_bare(queue_pair_list *qps, struct nldev *nldev,
-                     const struct device_info *device,
-                     const struct id_reader *ids, size_t id_count) {
-  int status = nldev_dump_qps(nldev, device, qps);
-  array_sort(qps, compare_qps);
-
-  /* No QP is in the state `none`, so that marks those to drop. */
-  for (size_t i = 0; i < id_count; i++) {
-    struct queue_pair key = {.number = id_reader_row(ids, i)->qp_number};
-    size_t index = array_lower_bound(qps, &key, compare_qps);
-    if (key.number && index < qps->count &&
-        qps->items[index].number == key.number)
-      qps->items[index].state = QP_NONE;
-  }
-
-  size_t kept = 0;
-  struct queue_pair previous = {0};
-  for (size_t i = 0; i < qps->count; i++) {
-    struct queue_pair qp = qps->items[i];
-    if (qp.state != QP_NONE && (i == 0 || compare_qps(&previous, &qp) != 0))
-      qps->items[kept++] = qp;
-    previous = qp;
-  }
-  qps->count = kept;
-  return status;
+  return status ? status : check_ids(read, &suspects);
 }
 
 int nldev_read_qps(struct nldev *nldev, const struct device_info *device,
                    const struct id_reader *ids, size_t id_count,
                    enum qp_depth depth, struct qp_reading *reading) {
-  struct batch batch = {.count = 0};
-
   reading->of_id.count = reading->bare.count = 0;
+  reading->bare_error = 0;
   if (depth == QPS_NONE)
     return 0;
+  if (array_reserve(&reading->of_id, id_count))
+    return -ENOMEM;
 
-  int status = array_reserve(&reading->of_id, id_count);
+  const struct qp_read read = {{nldev, device, &queue_pairs},
+                               {nldev, device, &cm_ids},
+                               ids,
+                               reading->of_id.items};
+  struct batch batch;
+  int status = 0;
+
+  batch.count = 0;
+  reading->of_id.count = id_count;
   for (size_t i = 0; i < id_count && status == 0; i++) {
     const struct cm_id *id = id_reader_row(ids, i);
-    struct qp_status *qp = &reading->of_id.items[reading->of_id.count++];
 
-    *qp = (struct qp_status){QP_NONE, QP_TYPE_UNKNOWN};
+    read.statuses[i] = (struct qp_status){QP_NONE, QP_TYPE_UNKNOWN};
     if (!id->qp_number || (depth != QPS_ALL && id->state != CM_CONNECT))
       continue;
     /* Gets of QPs came to the kernel together with the IDs' numbers. */
-    if (!id->has_number || !nldev_can_get(device)) {
-      qp->state = QP_UNKNOWN;
-      continue;
-    }
-    batch.queries[batch.count] =
-        (struct query){.number = id->qp_number, .port = id->port};
-    batch.destinations[batch.count++] = qp;
-    if (batch.count == NLDEV_BATCH)
-      status = flush(&batch, nldev, device);
+    if (!id->has_number || !resources_can_get(&read.qps))
+      read.statuses[i] = unknown;
+    else if (batch_add(&batch, id->qp_number, id->port, i))
+      status = flush(&read, &batch);
   }
   if (status == 0)
-    status = flush(&batch, nldev, device);
+    status = flush(&read, &batch);
   if (status == 0 && depth == QPS_ALL)
     reading->bare_error =
-        read_bare(&reading->bare, nldev, device, ids, id_count);
+        read_bare_qps(&read.qps, ids, id_count, &reading->bare);
   return status;
 }

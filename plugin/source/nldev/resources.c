@@ -1,205 +1,165 @@
-/* Requests about CM IDs and QPs: dumps, and gets by number. */
+#include "resources.h"
+
 #include "private.h"
 
-#include <errno.h>
+static int decode_row(const struct fields *fields, const struct kind *kind,
+                      struct decoder *decoder, struct row *row) {
+  row->has_number = fields->at[kind->number_field] != NULL;
+  row->number = u32_or(fields->at[kind->number_field], 0);
+  row->port = u32_or(fields->at[FIELD_PORT], PORT_ANY);
+  if (row->port != PORT_ANY && (row->port < decoder->device->first_port ||
+                                row->port > decoder->device->last_port))
+    return -EBADMSG;
+  return kind->decode(fields, decoder, row);
+}
 
 struct dump {
+  const struct resources *resources;
   struct decoder decoder;
-  cm_id_list *ids;
-  queue_pair_list *qps;
   page_handler *handle;
   void *context;
 };
 
-static int pass_page(const struct nlmsghdr *message, bool had_room,
-                     void *context) {
-  const struct dump *dump = context;
+static int append_row(const struct fields *fields, void *context) {
+  struct dump *dump = context;
+  const struct kind *kind = dump->resources->kind;
 
-  dump->ids->count = 0;
-  int status = decode_id_table(message, &dump->decoder, dump->ids);
-  if (status || dump->ids->count == 0)
-    return status;
-  const struct page page = {dump->ids->items, dump->ids->count, had_room};
-  return dump->handle(&page, dump->context);
-}
-
-int nldev_dump_ids(struct nldev *nldev, const struct device_info *device,
-                   unsigned stagger, page_handler *handle, void *context) {
-  const struct request request =
-      request_about(RDMA_NLDEV_CMD_RES_CM_ID_GET, device->index);
-  struct dump dump = {.decoder = {device, &nldev->modules},
-                      .ids = &nldev->page,
-                      .handle = handle,
-                      .context = context};
-  return link_dump(nldev->link, &request, stagger, pass_page, &dump);
-}
-
-static int append_qps(const struct nlmsghdr *message, bool had_room,
-                      void *context) {
-  const struct dump *dump = context;
-  (void)had_room;
-  return decode_qp_table(message, &dump->decoder, dump->qps);
-}
-
-int nldev_dump_qps(struct nldev *nldev, const struct device_info *device,
-                   queue_pair_list *rows) {
-  const struct request request =
-      request_about(RDMA_NLDEV_CMD_RES_QP_GET, device->index);
-  struct dump dump = {.decoder = {device, &nldev->modules}, .qps = rows};
-  rows->count = 0;
-  return link_dump(nldev->link, &request, 0, append_qps, &dump);
-}
-
-struct domain_dump {
-  struct decoder decoder;
-  domain_list *domains;
-};
-
-static int take_domains(const struct nlmsghdr *message, bool had_room,
-                        void *context) {
-  const struct domain_dump *dump = context;
-  (void)had_room;
-  return decode_domains(message, &dump->decoder, dump->domains);
-}
-
-int nldev_read_domains(struct nldev *nldev, const struct device_info *device,
-                       bool in_detail, domain_list *domains) {
-  static const uint16_t commands[] = {RDMA_NLDEV_CMD_RES_PD_GET,
-                                      RDMA_NLDEV_CMD_RES_QP_GET,
-                                      RDMA_NLDEV_CMD_RES_MR_GET};
-  struct domain_dump dump = {{device, &nldev->modules}, domains};
-  int status = 0;
-
-  domains->count = 0;
-  for (size_t i = 0; i < (in_detail ? LENGTH(commands) : 1) && !status; i++) {
-    const struct request request = request_about(commands[i], device->index);
-    status = link_dump(nldev->link, &request, 0, take_domains, &dump);
-  }
+  /* Kernels before 6.2 can give empty entries. */
+  if (!fields->at[kind->required_field])
+    return 0;
+  struct row *row = array_append(&dump->resources->nldev->page);
+  if (!row)
+    return -ENOMEM;
+  int status = decode_row(fields, kind, &dump->decoder, row);
+  dump->decoder.least_number = row->number + 1;
   return status;
 }
 
-struct gets {
-  struct decoder decoder;
-  uint16_t command;
-  uint16_t number_attribute;
-  struct query *queries;
+static int pass_page(const struct nlmsghdr *message, size_t spare_room,
+                     void *context) {
+  struct dump *dump = context;
+  const struct kind *kind = dump->resources->kind;
+  struct nldev *nldev = dump->resources->nldev;
+  struct fields fields;
+
+  if (fields_about(message, dump->decoder.device->index, &fields) ||
+      !fields.at[kind->table_field])
+    return -EBADMSG;
+  nldev->page.count = 0;
+  int status = for_each_entry(fields.at[kind->table_field],
+                              kind->entry_attribute, append_row, dump);
+  if (status || nldev->page.count == 0)
+    return status;
+
+  const struct page page = {nldev->page.items, nldev->page.count,
+                            spare_room >= kind->largest_row};
+  return dump->handle(&page, dump->context);
+}
+
+int resources_dump(const struct resources *resources, unsigned repeat,
+                   page_handler *handle, void *context) {
+  const struct request request = {.device = resources->device,
+                                  .command = resources->kind->command};
+  struct dump dump = {resources,
+                      {resources->device, &resources->nldev->modules, 0},
+                      handle,
+                      context};
+  return channel_dump(resources->nldev->channel, &request, repeat, pass_page,
+                      &dump);
+}
+
+/* Requests that are sent together, and the get behind each. */
+struct round {
+  const struct resources *resources;
   size_t count;
-  union { /* as `command` says */
-    struct cm_id *ids;
-    struct queue_pair *qps;
-  };
-  /* The round being asked, and the query behind each of its requests. */
-  struct request requests[NLDEV_BATCH];
-  size_t asked[NLDEV_BATCH];
-  size_t request_count;
+  struct request requests[BATCH_SIZE];
+  struct get *gets[BATCH_SIZE];
 };
 
-static int store_answer(size_t request_index, const struct nlmsghdr *message,
-                        int error, void *context) {
-  const struct gets *gets = context;
-  size_t i = gets->asked[request_index];
-  struct query *query = &gets->queries[i];
-  bool is_qp = gets->command == RDMA_NLDEV_CMD_RES_QP_GET;
-
-  if (error == -ENOENT || error == -EAGAIN) {
-    query->answer = error == -ENOENT ? ANSWER_ABSENT : ANSWER_PORTLESS;
-    return 0;
-  }
-  if (is_qp && (error == -EOPNOTSUPP || error == -ENOSYS)) {
-    query->answer = ANSWER_UNSUPPORTED;
-    return 0;
-  }
-  if (error)
+static int store_error(const struct kind *kind, struct get *get, int error) {
+  get->error = error;
+  if (error == -ENOENT)
+    get->answer = ANSWER_ABSENT;
+  else if (error == -EAGAIN && kind->is_per_port)
+    get->answer = ANSWER_PORTLESS;
+  else if (kind->is_kept_by_driver && error != -EPERM)
+    get->answer = ANSWER_FAILED;
+  else
     return error;
+  return 0;
+}
 
-  query->answer = ANSWER_FOUND;
-  int status = is_qp ? decode_qp(message, &gets->decoder, &gets->qps[i])
-                     : decode_id(message, &gets->decoder, &gets->ids[i]);
+static int store_answer(size_t index, const struct nlmsghdr *message, int error,
+                        void *context) {
+  const struct round *round = context;
+  const struct resources *resources = round->resources;
+  struct get *get = round->gets[index];
+  struct decoder decoder = {resources->device, &resources->nldev->modules,
+                            get->number};
+  struct fields fields;
+
+  if (error)
+    return store_error(resources->kind, get, error);
+  if (fields_about(message, resources->device->index, &fields) ||
+      !fields.at[resources->kind->required_field])
+    return -EBADMSG;
+  get->answer = ANSWER_FOUND;
+  int status = decode_row(&fields, resources->kind, &decoder, &get->row);
   if (status)
     return status;
-  uint32_t number = is_qp ? gets->qps[i].number : gets->ids[i].number;
-  return number == query->number ? 0 : -EBADMSG;
+  return get->row.has_number && get->row.number == get->number ? 0 : -EBADMSG;
 }
 
-static void add_request(struct gets *gets, size_t query, uint32_t port) {
-  gets->asked[gets->request_count] = query;
-  gets->requests[gets->request_count++] = (struct request){
-      gets->command,
-      3,
-      {{RDMA_NLDEV_ATTR_DEV_INDEX, gets->decoder.device->index},
-       {RDMA_NLDEV_ATTR_PORT_INDEX, port},
-       {gets->number_attribute, gets->queries[query].number}}};
+static void add_request(struct round *round, struct get *get, uint32_t port) {
+  const struct kind *kind = round->resources->kind;
+
+  round->gets[round->count] = get;
+  round->requests[round->count++] =
+      (struct request){.device = round->resources->device,
+                       .command = kind->command,
+                       .number_attribute = kind->number_attribute,
+                       .number = get->number,
+                       .port = port,
+                       .has_port = kind->is_per_port};
 }
 
-static int ask_round(struct nldev *nldev, struct gets *gets) {
-  size_t count = gets->request_count;
-  gets->request_count = 0;
-  return link_ask(nldev->link, gets->requests, count, store_answer, gets);
+static int ask_round(struct round *round) {
+  size_t count = round->count;
+  round->count = 0;
+  return channel_ask(round->resources->nldev->channel, round->requests, count,
+                     store_answer, round);
 }
 
-/* A get must name a port, and gives EAGAIN for a row on any other. */
-static int ask(struct nldev *nldev, struct gets *gets) {
-  const struct device_info *device = gets->decoder.device;
+bool resources_can_get(const struct resources *resources) {
+  return !resources->kind->is_per_port || (resources->device->first_port > 0 &&
+                                           resources->device->last_port > 0);
+}
 
-  for (size_t i = 0; i < gets->count; i++) {
-    uint32_t port = gets->queries[i].port;
-    add_request(gets, i, port == PORT_ANY ? device->first_port : port);
-  }
-  int status = ask_round(nldev, gets);
+/* A get that names a port gives EAGAIN for a row on any other. */
+int resources_get(const struct resources *resources, struct batch *batch) {
+  const struct device_info *device = resources->device;
+  struct get *end = batch->gets + batch->count;
+  struct round round;
+
+  round.resources = resources;
+  round.count = 0;
+  for (struct get *get = batch->gets; get < end; get++)
+    add_request(&round, get,
+                get->port == PORT_ANY ? device->first_port : get->port);
+  int status = ask_round(&round);
 
   bool searching = true;
   for (uint32_t port = device->first_port;
        port <= device->last_port && searching && status == 0; port++) {
     searching = false;
-    for (size_t i = 0; i < gets->count; i++) {
-      const struct query *query = &gets->queries[i];
-      if (query->answer != ANSWER_PORTLESS || query->port == PORT_ANY)
+    for (struct get *get = batch->gets; get < end; get++) {
+      if (get->answer != ANSWER_PORTLESS || get->port == PORT_ANY)
         continue;
       searching = true;
-      if (query->port != port)
-        add_request(gets, i, port);
+      if (get->port != port)
+        add_request(&round, get, port);
     }
-    status = ask_round(nldev, gets);
+    status = ask_round(&round);
   }
   return status;
-}
-
-bool nldev_can_get(const struct device_info *device) {
-  return device->first_port > 0 && device->last_port > 0;
-}
-
-int nldev_get_ids(struct nldev *nldev, const struct device_info *device,
-                  struct query *queries, size_t count, struct cm_id *rows) {
-  struct gets gets = {.decoder = {device, &nldev->modules},
-                      .command = RDMA_NLDEV_CMD_RES_CM_ID_GET,
-                      .number_attribute = RDMA_NLDEV_ATTR_RES_CM_IDN,
-                      .queries = queries,
-                      .count = count,
-                      .ids = rows};
-  return ask(nldev, &gets);
-}
-
-int nldev_get_qps(struct nldev *nldev, const struct device_info *device,
-                  struct query *queries, size_t count,
-                  struct queue_pair *rows) {
-  struct gets gets = {.decoder = {device, &nldev->modules},
-                      .command = RDMA_NLDEV_CMD_RES_QP_GET,
-                      .number_attribute = RDMA_NLDEV_ATTR_RES_LQPN,
-                      .queries = queries,
-                      .count = count,
-                      .qps = rows};
-  return ask(nldev, &gets);
-}
-
-bool cm_id_continues(const struct cm_id *earlier, const struct cm_id *later) {
-  /* A row does not always name its thread, and may gain a port. */
-  bool same_owner =
-      earlier->module == later->module &&
-      (earlier->thread == later->thread || !earlier->thread || !later->thread);
-  bool same_port =
-      earlier->local.port == later->local.port || earlier->local.port == 0;
-  bool same_peer = earlier->state != CM_CONNECT || later->state != CM_CONNECT ||
-                   endpoint_equal(&earlier->remote, &later->remote);
-  return same_owner && same_port && same_peer &&
-         earlier->port_space == later->port_space;
 }

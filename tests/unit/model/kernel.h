@@ -66,8 +66,9 @@ struct model_device {
   uint32_t next_pd_number;
   struct model_pd *pds; /* by number */
   size_t pd_count;
-  int error;    /* answers every request for its resources with this */
-  int qp_error; /* and every request for a QP with this */
+  int error;           /* answers every request for its resources with this */
+  int qp_error;        /* and every request for a QP with this */
+  uint32_t failing_qp; /* if not 0, the only one that `qp_error` is for */
   size_t requests;
 };
 
@@ -120,6 +121,7 @@ extern struct model_kernel {
   size_t open_sockets;
   size_t gets;
   size_t dumps;
+  uint64_t work; /* in gets, for all that is asked of the IDs */
   size_t qp_gets;
   size_t qp_dumps;
   uint64_t random_state;
@@ -143,6 +145,7 @@ void model_add_ids(struct model_device *device, size_t count,
                    struct model_id id);
 void model_remove_ids(struct model_device *device, size_t first, size_t count);
 void model_add_qp(struct model_device *device, struct model_qp qp);
+void model_remove_qp(struct model_device *device, uint32_t number);
 struct model_pd *model_add_pd(struct model_device *device, struct model_pd pd);
 void model_remove_pds(struct model_device *device, size_t first, size_t count);
 

@@ -12,7 +12,7 @@
 #define ATTR(name) RDMA_NLDEV_ATTR_##name
 #define COMMAND(request) RDMA_NL_GET_OP((request)->header.nlmsg_type)
 
-enum { FUTURE_ATTRIBUTE = 4000 };
+enum { FUTURE_ATTRIBUTE = 4000, ROWS_WALKED_FOR_A_GET = 35 };
 
 static void tick(void) {
   kernel.ticks++;
@@ -29,7 +29,8 @@ static int take_attribute(const struct nlattr *attribute, void *context) {
     request->device = value;
   } else if (type == ATTR(PORT_INDEX)) {
     request->port = value;
-  } else if (type == ATTR(RES_CM_IDN) || type == ATTR(RES_LQPN)) {
+  } else if (type == ATTR(RES_CM_IDN) || type == ATTR(RES_LQPN) ||
+             type == ATTR(RES_PDN)) {
     request->has_number = true;
     request->number = value;
   }
@@ -117,6 +118,16 @@ static void put_qp(struct nlmsghdr *reply, const struct model_qp *qp) {
   mnl_attr_put_u8(reply, ATTR(RES_STATE), qp->state);
 }
 
+static void put_pd(struct nlmsghdr *reply, const struct model_pd *pd) {
+  mnl_attr_put_u64(reply, ATTR(RES_USECNT), pd->users);
+  if (!kernel.numbers_no_ids)
+    mnl_attr_put_u32(reply, ATTR(RES_PDN), pd->number);
+  if (pd->module)
+    mnl_attr_put_strz(reply, ATTR(RES_KERN_NAME), pd->module);
+  else if (pd->thread)
+    mnl_attr_put_u32(reply, ATTR(RES_PID), pd->thread);
+}
+
 static void put_device(struct nlmsghdr *reply,
                        const struct model_device *device) {
   mnl_attr_put_u32(reply, ATTR(PORT_INDEX), device->last_port);
@@ -148,6 +159,9 @@ static void put_total(struct nlmsghdr *reply, const char *kind, size_t count) {
 static void put_totals(struct nlmsghdr *reply,
                        const struct model_device *device) {
   struct nlattr *table = mnl_attr_nest_start(reply, ATTR(RES_SUMMARY));
+  kernel.work += device->id_count / ROWS_WALKED_FOR_A_GET;
+  put_total(reply, "pd", device->pd_count);
+  put_total(reply, "mr", 0);
   put_total(reply, "qp", device->qp_count);
   put_total(reply, "cm_id", device->id_count + kernel.total_is_off_by);
   if (kernel.adds_noise)
@@ -159,6 +173,7 @@ static int get_id(struct nlmsghdr *reply, const struct model_device *device,
                   const struct model_request *request) {
   size_t place = model_position(device, request->number);
   kernel.gets++;
+  kernel.work++;
   if (place == device->id_count || device->ids[place].number != request->number)
     return ENOENT;
   if (device->ids[place].port != request->port)
@@ -170,7 +185,8 @@ static int get_id(struct nlmsghdr *reply, const struct model_device *device,
 static int get_qp(struct nlmsghdr *reply, const struct model_device *device,
                   const struct model_request *request) {
   kernel.qp_gets++;
-  if (device->qp_error)
+  if (device->qp_error &&
+      (!device->failing_qp || device->failing_qp == request->number))
     return device->qp_error;
   for (size_t i = 0; i < device->qp_count; i++) {
     if (device->qps[i].number != request->number)
@@ -180,6 +196,18 @@ static int get_qp(struct nlmsghdr *reply, const struct model_device *device,
     put_qp(reply, &device->qps[i]);
     return 0;
   }
+  return ENOENT;
+}
+
+static int get_pd(struct nlmsghdr *reply, const struct model_device *device,
+                  const struct model_request *request) {
+  if (kernel.numbers_no_ids || !request->has_number || request->port)
+    return EINVAL;
+  for (size_t i = 0; i < device->pd_count; i++)
+    if (device->pds[i].number == request->number) {
+      put_pd(reply, &device->pds[i]);
+      return 0;
+    }
   return ENOENT;
 }
 
@@ -201,6 +229,8 @@ static int answer(struct nlmsghdr *reply, struct model_device *device,
     put_port(reply, device, request->port);
     return device->port_error;
   }
+  if (COMMAND(request) == RDMA_NLDEV_CMD_RES_PD_GET)
+    return get_pd(reply, device, request);
   if (kernel.numbers_no_ids || !request->has_number || request->port == 0 ||
       request->port > device->last_port)
     return EINVAL;
@@ -223,6 +253,17 @@ void model_answer(void *out, const struct model_request *request) {
     model_status(out, request, NLMSG_ERROR, error);
 }
 
+/* Gives false if the row did not fit. */
+static bool end_entry(struct nlmsghdr *reply, struct nlattr *entry,
+                      size_t room) {
+  if (reply->nlmsg_len > room) {
+    mnl_attr_nest_cancel(reply, entry);
+    return false;
+  }
+  mnl_attr_nest_end(reply, entry);
+  return true;
+}
+
 /* The walk skips to its position at one instant. From there it goes by number,
  * and lets go of the lock for each row. */
 static size_t dump_ids(struct nlmsghdr *reply, size_t room,
@@ -236,11 +277,8 @@ static size_t dump_ids(struct nlmsghdr *reply, size_t room,
     struct nlattr *entry = mnl_attr_nest_start(reply, ATTR(RES_CM_ID_ENTRY));
     uint64_t number = device->ids[place].number;
     put_id(reply, &device->ids[place]);
-    if (reply->nlmsg_len > room) {
-      mnl_attr_nest_cancel(reply, entry);
+    if (!end_entry(reply, entry, room))
       break;
-    }
-    mnl_attr_nest_end(reply, entry);
     rows++;
 
     kernel.holds_device = true;
@@ -252,36 +290,32 @@ static size_t dump_ids(struct nlmsghdr *reply, size_t room,
   return rows;
 }
 
-static size_t dump_qps(struct nlmsghdr *reply,
+static size_t dump_qps(struct nlmsghdr *reply, size_t room,
                        const struct model_device *device, size_t position) {
   struct nlattr *table = mnl_attr_nest_start(reply, ATTR(RES_QP));
   size_t rows = 0;
 
   kernel.qp_dumps += position == 0;
-  for (; position + rows < device->qp_count && rows < 32; rows++) {
+  for (; position + rows < device->qp_count; rows++) {
     struct nlattr *entry = mnl_attr_nest_start(reply, ATTR(RES_QP_ENTRY));
     put_qp(reply, &device->qps[position + rows]);
-    mnl_attr_nest_end(reply, entry);
+    if (!end_entry(reply, entry, room))
+      break;
   }
   mnl_attr_nest_end(reply, table);
   return rows;
 }
 
-static size_t dump_pds(struct nlmsghdr *reply,
+static size_t dump_pds(struct nlmsghdr *reply, size_t room,
                        const struct model_device *device, size_t position) {
   struct nlattr *table = mnl_attr_nest_start(reply, ATTR(RES_PD));
   size_t rows = 0;
 
-  for (; position + rows < device->pd_count && rows < 32; rows++) {
-    const struct model_pd *pd = &device->pds[position + rows];
+  for (; position + rows < device->pd_count; rows++) {
     struct nlattr *entry = mnl_attr_nest_start(reply, ATTR(RES_PD_ENTRY));
-    mnl_attr_put_u64(reply, ATTR(RES_USECNT), pd->users);
-    mnl_attr_put_u32(reply, ATTR(RES_PDN), pd->number);
-    if (pd->module)
-      mnl_attr_put_strz(reply, ATTR(RES_KERN_NAME), pd->module);
-    else if (pd->thread)
-      mnl_attr_put_u32(reply, ATTR(RES_PID), pd->thread);
-    mnl_attr_nest_end(reply, entry);
+    put_pd(reply, &device->pds[position + rows]);
+    if (!end_entry(reply, entry, room))
+      break;
   }
   mnl_attr_nest_end(reply, table);
   return rows;
@@ -305,14 +339,17 @@ bool model_continue_dump(void *out, size_t room,
   } else if (COMMAND(request) == RDMA_NLDEV_CMD_RES_QP_GET) {
     error = device->qp_error;
     if (!error)
-      rows = dump_qps(begin(out, request, device), device, request->position);
+      rows = dump_qps(begin(out, request, device), room, device,
+                      request->position);
   } else if (COMMAND(request) == RDMA_NLDEV_CMD_RES_PD_GET) {
-    rows = dump_pds(begin(out, request, device), device, request->position);
+    rows =
+        dump_pds(begin(out, request, device), room, device, request->position);
   } else if (COMMAND(request) == RDMA_NLDEV_CMD_RES_CM_ID_GET) {
     device->requests++;
     kernel.dumps += request->position == 0;
     rows =
         dump_ids(begin(out, request, device), room, device, request->position);
+    kernel.work += request->position / ROWS_WALKED_FOR_A_GET + rows / 2;
   }
 
   request->position += rows;

@@ -111,6 +111,14 @@ void model_add_qp(struct model_device *device, struct model_qp qp) {
   device->qps[device->qp_count++] = qp;
 }
 
+void model_remove_qp(struct model_device *device, uint32_t number) {
+  size_t kept = 0;
+  for (size_t i = 0; i < device->qp_count; i++)
+    if (device->qps[i].number != number)
+      device->qps[kept++] = device->qps[i];
+  device->qp_count = kept;
+}
+
 struct model_pd *model_add_pd(struct model_device *device, struct model_pd pd) {
   pd.number = device->next_pd_number++;
   device->pds = resized(device->pds, device->pd_count + 1, sizeof pd);

@@ -1,6 +1,6 @@
-/* A set of ID numbers. */
-#ifndef RDMA_CM_CENSUS_RANGES_H
-#define RDMA_CM_CENSUS_RANGES_H
+/* A set of numbers. */
+#ifndef RDMA_CM_TABLE_RANGES_H
+#define RDMA_CM_TABLE_RANGES_H
 
 #include "rdma_cm/array.h"
 

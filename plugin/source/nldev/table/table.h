@@ -1,0 +1,27 @@
+/* A copy of one of the kernel's tables, kept exact from read to read.
+ * docs/internals/exactness.md explains how. */
+#ifndef RDMA_CM_TABLE_TABLE_H
+#define RDMA_CM_TABLE_TABLE_H
+
+#include "entries.h"
+#include "numbering.h"
+
+/* Zeroed, it has not been read. */
+struct table {
+  struct entries entries;
+  struct numbering numbering;
+  bool has_history; /* the entries are those of a good read, with numbers */
+  enum { NO_ROW_SEEN, ROWS_NUMBERED, ROWS_UNNUMBERED } rows;
+  bool must_dump;
+};
+
+void table_clear(struct table *table);
+
+/* Gives 0 or -errno. The rows are then in `entries.list`, by number. */
+int table_read(struct table *table, const struct resources *resources,
+               nanoseconds now, struct id_table *result);
+
+/* For a table that will not be read again. */
+int table_read_once(struct table *table, const struct resources *resources);
+
+#endif
