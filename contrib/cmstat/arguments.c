@@ -2,23 +2,13 @@
 
 #include "messages.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-/* Those without a letter. The rule keys follow FLAG_RULE_KEY. */
-enum {
-  FLAG_NO_BUILTIN_RULES = UCHAR_MAX + 1,
-  FLAG_SERVICE,
-  FLAG_STATE,
-  FLAG_PID,
-  FLAG_ID,
-  FLAG_PORT,
-  FLAG_CHECK,
-  FLAG_RULE_KEY
-};
+/* Those without a letter. The filters follow FLAG_FILTER. */
+enum { FLAG_NO_BUILTIN_RULES = UCHAR_MAX + 1, FLAG_CHECK, FLAG_FILTER };
 
 static const struct flag {
   const char *name;
@@ -33,34 +23,25 @@ static const struct flag {
     {"watch", 'w', "SECONDS", "repeat, with each ID's time in its state"},
     {"qp", 'q', NULL, "add QP states, and QPs that have no ID"},
     {"explain", 'e', NULL, "add the rule that named each ID"},
-    {"rules", 'r', "FILE", "use this file, not " DEFAULT_RULES_FILE},
+    {"rules", 'r', "FILE", "use this file, not " ETC_RULES_FILE},
     {"no-builtin-rules", FLAG_NO_BUILTIN_RULES, NULL,
      "as with BuiltinRules false"},
     {"check", FLAG_CHECK, "FILE", "check a rules file, and exit"},
     {"help", 'h', NULL, "show this help"},
     {"version", 'V', NULL, "show the version"},
-    {"service", FLAG_SERVICE, "NAME", "service, as the rules name it"},
-    {"state", FLAG_STATE, "LIST", "listen, connect, addr_resolved, ..."},
-    {"pid", FLAG_PID, "LIST", "owning process"},
-    {"id", FLAG_ID, "LIST", "the kernel's number for the ID"},
-    {"port", FLAG_PORT, "LIST", "port of the device, or any"},
-    {"module", FLAG_RULE_KEY + KEY_MODULE, "GLOB", "owning kernel module"},
-    {"process", FLAG_RULE_KEY + KEY_PROCESS, "GLOB", "command name"},
-    {"cgroup", FLAG_RULE_KEY + KEY_CGROUP, "GLOB", "cgroup path"},
-    {"device", FLAG_RULE_KEY + KEY_DEVICE, "GLOB", "RDMA device"},
-    {"port-space", FLAG_RULE_KEY + KEY_PORT_SPACE, "LIST",
-     "tcp, udp, ib, ipoib or sdp"},
-    {"role", FLAG_RULE_KEY + KEY_ROLE, "ROLE", "server or client"},
-    {"local-port", FLAG_RULE_KEY + KEY_LOCAL_PORT, "LIST",
-     "4420, or 4420-4430"},
-    {"remote-port", FLAG_RULE_KEY + KEY_REMOTE_PORT, "LIST", "likewise"},
-    {"local-address", FLAG_RULE_KEY + KEY_LOCAL_ADDRESS, "LIST",
-     "address, or prefix such as 10.20.0.0/16"},
-    {"remote-address", FLAG_RULE_KEY + KEY_REMOTE_ADDRESS, "LIST", "likewise"},
 };
 
 #define PUSH(array, item)                                                      \
   (allocated(array_append(array)), (array)->items[(array)->count - 1] = (item))
+
+/* A key's name, with dashes. */
+static const char *filter_flag(size_t index) {
+  static char names[MAX_KEYS][32];
+  snprintf(names[index], sizeof names[index], "%s", filter_keys[index].name);
+  for (char *next = names[index]; (next = strchr(next, '_'));)
+    *next = '-';
+  return names[index];
+}
 
 static _Noreturn void show_help(void) {
   puts("Usage: rdma-cmstat [OPTION]... [FILTER]...\n"
@@ -71,13 +52,14 @@ static _Noreturn void show_help(void) {
     char letter[] = {'-', (char)flag->code, ',', '\0'};
     char usage[64];
 
-    if (flag->code == FLAG_SERVICE)
-      puts("\nFilters (a row must pass each; repeat one for alternatives):");
     snprintf(usage, sizeof usage, "%s %s", flag->name,
              flag->value ? flag->value : "");
     printf("  %-3s --%-20s %s\n", flag->code <= UCHAR_MAX ? letter : "", usage,
            flag->help);
   }
+  puts("\nFilters (a row must pass each; repeat one for alternatives):");
+  for (size_t i = 0; i < filter_key_count; i++)
+    printf("      --%-20s %s\n", filter_flag(i), filter_keys[i].help);
   puts("\nColumns:");
   for (size_t i = 0; i < COLUMN_COUNT; i++)
     printf("  %-16s %s\n", columns[i].name, columns[i].help);
@@ -94,15 +76,6 @@ static uint32_t parse_word(const char *what, const char *word,
   return (uint32_t)found;
 }
 
-static uint32_t parse_number(const struct flag *flag, const char *text) {
-  char *end;
-  unsigned long long number = strtoull(text, &end, 10);
-  if (!isdigit((unsigned char)*text) || *end || number > UINT32_MAX)
-    die(EXIT_USAGE, "--%s: expected a number%s, not \"%s\"", flag->name,
-        flag->code == FLAG_PORT ? " or \"any\"" : "", text);
-  return (uint32_t)number;
-}
-
 static nanoseconds parse_seconds(const char *text) {
   char *end;
   double seconds = strtod(text, &end);
@@ -112,40 +85,24 @@ static nanoseconds parse_seconds(const char *text) {
   return (nanoseconds)(seconds * (double)SECOND);
 }
 
-static void add_filter(struct wanted *wanted, const struct flag *flag,
-                       char *value) {
+static void add_filters(struct wanted *wanted, size_t index, char *values) {
+  static const char *const names[] = {"service", "module", "process", "cgroup",
+                                      "device"};
+  const struct key *key = &filter_keys[index];
   struct error error;
 
-  if (flag->code == FLAG_RULE_KEY + KEY_DEVICE)
-    PUSH(&wanted->devices, value);
-
-  if (flag->code == FLAG_SERVICE)
-    PUSH(&wanted->services, value);
-  else if (flag->code == FLAG_STATE)
-    PUSH(&wanted->states,
-         parse_word("state", value, cm_state_names, CM_STATE_COUNT));
-  else if (flag->code == FLAG_PID)
-    PUSH(&wanted->pids, parse_number(flag, value));
-  else if (flag->code == FLAG_ID)
-    PUSH(&wanted->ids, parse_number(flag, value));
-  else if (flag->code == FLAG_PORT)
-    PUSH(&wanted->ports,
-         strcmp(value, "any") == 0 ? PORT_ANY : parse_number(flag, value));
-  else if (filter_add(&wanted->by_rule_keys,
-                      (enum rule_key)(flag->code - FLAG_RULE_KEY), value,
-                      &error))
-    die(EXIT_USAGE, "--%s: %s", flag->name, error.text);
-}
-
-static void add_filters(struct wanted *wanted, int code, char *values) {
-  const struct flag *flag = flags;
-  while (flag->code != code)
-    flag++;
-
   /* A name may hold a comma. */
-  const char *separators = strcmp(flag->value, "LIST") == 0 ? "," : "";
-  for (char *value; (value = strsep(&values, separators));)
-    add_filter(wanted, flag, value);
+  bool is_name = vocabulary_find(key->name, names, LENGTH(names)) >= 0;
+  for (char *value; (value = strsep(&values, is_name ? "" : ","));) {
+    if (filter_add(&wanted->filter, key, value, &error))
+      die(EXIT_USAGE, "--%s: %s", filter_flag(index), error.text);
+    if (key == key_named("device"))
+      PUSH(&wanted->devices, value);
+    if (key == key_named("service"))
+      PUSH(&wanted->services, value);
+    if (key == key_named("port"))
+      PUSH(&wanted->ports, value);
+  }
 }
 
 bool arguments_show(const struct arguments *arguments, enum column column) {
@@ -197,7 +154,7 @@ static void choose_columns(struct arguments *arguments, char *list) {
 
 /* Gives the next flag's code, or -1. */
 static int next_flag(int argc, char **argv) {
-  struct option options[LENGTH(flags) + 1] = {0};
+  struct option options[LENGTH(flags) + MAX_KEYS + 1] = {0};
   char letters[2 * LENGTH(flags) + 2] = ":";
   size_t used = 1;
 
@@ -209,6 +166,9 @@ static int next_flag(int argc, char **argv) {
     if (flags[i].code <= UCHAR_MAX && flags[i].value)
       letters[used++] = ':';
   }
+  for (size_t i = 0; i < filter_key_count; i++)
+    options[LENGTH(flags) + i] = (struct option){
+        filter_flag(i), required_argument, NULL, FLAG_FILTER + (int)i};
 
   int before = optind;
   int code = getopt_long(argc, argv, letters, options, NULL);
@@ -261,7 +221,7 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv) {
       puts("rdma-cmstat (" PACKAGE_NAME ") " PACKAGE_VERSION);
       exit(EXIT_SUCCESS);
     default:
-      add_filters(&arguments->wanted, code, optarg);
+      add_filters(&arguments->wanted, (size_t)(code - FLAG_FILTER), optarg);
     }
   }
   if (optind < argc)
@@ -270,12 +230,9 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv) {
 }
 
 void arguments_clear(struct arguments *arguments) {
-  filter_clear(&arguments->wanted.by_rule_keys);
+  filter_clear(&arguments->wanted.filter);
   free(arguments->wanted.devices.items);
   free(arguments->wanted.services.items);
-  free(arguments->wanted.states.items);
-  free(arguments->wanted.pids.items);
-  free(arguments->wanted.ids.items);
   free(arguments->wanted.ports.items);
   free(arguments->columns.items);
   free(arguments->rules_files.items);

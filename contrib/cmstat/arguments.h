@@ -6,18 +6,14 @@
 
 enum { EXIT_USAGE = 2 };
 
-typedef ARRAY(uint32_t) number_list;
 typedef ARRAY(char *) word_list; /* borrowed from argv */
 
-/* An empty list lets everything through. */
+/* The values of some are kept for hints. */
 struct wanted {
-  struct filter by_rule_keys;
-  word_list devices; /* in by_rule_keys too */
+  struct filter filter;
+  word_list devices;
   word_list services;
-  number_list states;
-  number_list pids;
-  number_list ids;
-  number_list ports;
+  word_list ports;
 };
 
 struct arguments {

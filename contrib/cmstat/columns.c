@@ -58,7 +58,7 @@ static const char *endpoint_text(const struct endpoint *end, char *buffer) {
 }
 
 static const char *link_text(const struct row *row, char *buffer) {
-  uint32_t port = row->tracked->id.port;
+  uint32_t port = row->facts.id.port;
   if (port == PORT_ANY)
     snprintf(buffer, CELL_SIZE, "%s/any", row->device->info.name);
   else
@@ -66,12 +66,12 @@ static const char *link_text(const struct row *row, char *buffer) {
   return buffer;
 }
 
-static const char *owner_text(const struct tracked_id *tracked, char *buffer) {
-  if (tracked->id.module)
-    snprintf(buffer, CELL_SIZE, "[%s]", tracked->id.module);
-  else if (tracked->process)
-    snprintf(buffer, CELL_SIZE, "%s(%" PRIu32 ")", tracked->process->name,
-             tracked->process->pid);
+static const char *owner_text(const struct candidate *facts, char *buffer) {
+  if (facts->id.module)
+    snprintf(buffer, CELL_SIZE, "[%s]", facts->id.module);
+  else if (facts->process)
+    snprintf(buffer, CELL_SIZE, "%s(%" PRIu32 ")", facts->process->name,
+             facts->process->pid);
   else
     return NULL;
   return buffer;
@@ -131,9 +131,13 @@ static const char *id_cell(enum column column, const struct tracked_id *tracked,
 
 const char *cell_text(enum column column, const struct row *row,
                       nanoseconds now, char buffer[CELL_SIZE]) {
-  const struct tracked_id *tracked = row->tracked;
-  const struct process *process = tracked->process;
-  bool has_qp = tracked->id.qp_number || tracked->is_bare_qp;
+  const struct cm_id *id = &row->facts.id;
+  const struct process *process = row->facts.process;
+  const struct port *port = device_port(row->device, id->port);
+  bool has_port = port && port->state == KNOWN;
+  enum transport transport =
+      has_port ? port->info.transport : row->device->info.transport;
+  bool has_qp = id->qp_number || !row->tracked;
 
   switch (column) {
   case COLUMN_LINK:
@@ -141,17 +145,15 @@ const char *cell_text(enum column column, const struct row *row,
   case COLUMN_DEVICE:
     return row->device->info.name;
   case COLUMN_PORT:
-    return number_if(tracked->id.port != PORT_ANY, tracked->id.port, buffer);
+    return number_if(id->port != PORT_ANY, id->port, buffer);
   case COLUMN_TRANSPORT:
-    return row->port.transport == TRANSPORT_UNKNOWN
-               ? NULL
-               : transport_names[row->port.transport];
+    return transport == TRANSPORT_UNKNOWN ? NULL : transport_names[transport];
   case COLUMN_NETDEV:
-    return row->port.netdev[0] ? row->port.netdev : NULL;
+    return has_port && port->info.netdev[0] ? port->info.netdev : NULL;
   case COLUMN_OWNER:
-    return owner_text(tracked, buffer);
+    return owner_text(&row->facts, buffer);
   case COLUMN_MODULE:
-    return tracked->id.module;
+    return id->module;
   case COLUMN_PID:
     return process ? number_if(true, process->pid, buffer) : NULL;
   case COLUMN_PROCESS:
@@ -159,17 +161,16 @@ const char *cell_text(enum column column, const struct row *row,
   case COLUMN_CGROUP:
     return longest_cgroup(process);
   case COLUMN_SERVICE:
-    return service_of(tracked);
+    return row->facts.service;
   case COLUMN_RULE:
-    return rule_text(tracked->rule, buffer);
+    return rule_text(row->verdict->rule, buffer);
   case COLUMN_QPN:
-    return number_if(has_qp, tracked->id.qp_number, buffer);
+    return number_if(has_qp, id->qp_number, buffer);
   case COLUMN_QP_TYPE:
-    return has_qp ? qp_type_name(tracked->id.qp_type) : NULL;
+    return has_qp ? qp_type_name(id->qp_type) : NULL;
   case COLUMN_QP_STATE:
-    return tracked->qp_state == QP_NONE ? NULL
-                                        : qp_state_names[tracked->qp_state];
+    return row->qp_state == QP_NONE ? NULL : qp_state_names[row->qp_state];
   default:
-    return tracked->is_bare_qp ? NULL : id_cell(column, tracked, now, buffer);
+    return row->tracked ? id_cell(column, row->tracked, now, buffer) : NULL;
   }
 }

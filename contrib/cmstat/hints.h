@@ -6,6 +6,6 @@
 #include "arguments.h"
 
 void hint_at_slips(const struct wanted *wanted, const struct snapshot *snapshot,
-                   const rule_list *rules);
+                   const struct rule_set *rules);
 
 #endif

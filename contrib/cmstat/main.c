@@ -11,30 +11,38 @@
 
 struct lister {
   const struct arguments *arguments;
-  struct rulebook *rulebook;
-  struct nldev *nldev;
-  struct inventory *inventory;
+  struct pipeline *pipeline;
   row_list rows;
 };
+
+static void set_rules_file(struct settings *settings, const char *path) {
+  struct option_value value = {VALUE_TEXT, .text = path};
+  struct error error;
+  if (settings_set(settings, "RulesFile", &value, 1, &error))
+    die(EXIT_FAILURE, "%s", error.text);
+}
 
 static int check_files(const word_list *files) {
   int status = EXIT_SUCCESS;
 
   for (size_t i = 0; i < files->count; i++) {
-    struct rulebook *rulebook =
-        allocated(rulebook_new(&files->items[i], 1, false));
+    struct settings settings = settings_default();
     struct error line;
 
-    if (rulebook_refresh(rulebook, &line)) {
+    settings.builtin_rules = false;
+    set_rules_file(&settings, files->items[i]);
+    struct rule_files *loaded = allocated(rule_files_new(&settings));
+    if (rule_files_refresh(loaded, &line)) {
       fprintf(stderr, "%s\n", line.text);
       status = EXIT_FAILURE;
     } else {
-      size_t count = rulebook_rules(rulebook)->count;
+      size_t count = rule_files_set(loaded)->rules.count;
       error_set(&line, "%s: OK, %zu rule%s", files->items[i], count,
                 count == 1 ? "" : "s");
       puts(line.text);
     }
-    rulebook_free(rulebook);
+    rule_files_free(loaded);
+    settings_clear(&settings);
   }
   return status;
 }
@@ -53,90 +61,85 @@ static bool report_partial_qp_lists(const struct snapshot *snapshot) {
   return are_whole;
 }
 
-static int list(struct lister *lister, nanoseconds now, bool is_first) {
+static int list(struct lister *lister, bool is_first) {
   const struct arguments *arguments = lister->arguments;
-  bool want_cgroups = rulebook_needs_cgroups(lister->rulebook) ||
-                      filter_has(&arguments->wanted.by_rule_keys, KEY_CGROUP) ||
-                      arguments_show(arguments, COLUMN_CGROUP);
-  struct error failure;
+  const struct observation *seen = &pipeline_read(lister->pipeline)->seen;
+  const struct snapshot *snapshot = seen->snapshot;
 
-  struct snapshot snapshot =
-      inventory_read(lister->inventory, now, want_cgroups);
-  bool failed = snapshot_failure(&snapshot, &failure);
-  if (is_first && snapshot.device_count == 0)
+  if (seen->rules_failure && is_first)
+    die(EXIT_FAILURE, "%s", seen->rules_failure);
+  if (seen->rules_failure)
+    say("%s", seen->rules_failure);
+  if (is_first && snapshot->device_count == 0)
     die(EXIT_FAILURE, "%s",
-        failed ? failure.text
-               : "no RDMA devices on this host; load your adapter's driver, or "
-                 "add a software device with `rdma link add`");
+        seen->read_failure
+            ? seen->read_failure
+            : "no RDMA devices on this host; load your adapter's driver, or "
+              "add a software device with `rdma link add`");
+  if (!seen->verdicts)
+    die(EXIT_FAILURE, "out of memory");
 
   if (is_first)
-    hint_at_slips(&arguments->wanted, &snapshot,
-                  rulebook_rules(lister->rulebook));
-  rulebook_classify(lister->rulebook, &snapshot, NULL);
-  select_rows(&lister->rows, &snapshot, &arguments->wanted);
-  if (!arguments->summary && (arguments_show(arguments, COLUMN_TRANSPORT) ||
-                              arguments_show(arguments, COLUMN_NETDEV))) {
-    int status = describe_ports(&lister->rows, lister->nldev);
-    if (status)
-      say("cannot describe a port: %s", strerror(-status));
-  }
+    hint_at_slips(&arguments->wanted, snapshot, seen->rules);
+  select_rows(&lister->rows, seen, &arguments->wanted.filter);
+  if (snapshot->faults[SOURCE_PORTS])
+    say("%s", snapshot->faults[SOURCE_PORTS]);
 
   if (arguments->summary)
     print_summary(&lister->rows, arguments);
   else
-    print_rows(&lister->rows, arguments, now);
+    print_rows(&lister->rows, arguments, snapshot->time);
   if (fflush(stdout) || ferror(stdout))
     err(EXIT_FAILURE, "cannot write");
-  if (failed)
-    say("%s", failure.text);
-  return report_partial_qp_lists(&snapshot) && !failed ? EXIT_SUCCESS
-                                                       : EXIT_FAILURE;
+  if (seen->read_failure)
+    say("%s", seen->read_failure);
+  return report_partial_qp_lists(snapshot) && !seen->read_failure
+             ? EXIT_SUCCESS
+             : EXIT_FAILURE;
 }
 
 static _Noreturn void watch(struct lister *lister, nanoseconds last) {
   for (;;) {
     nanoseconds due = last + lister->arguments->watch;
     struct timespec until = {(time_t)(due / SECOND), (long)(due % SECOND)};
-    struct error error;
 
     clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME, &until, NULL);
     last = clock_now();
     if (!lister->arguments->json)
       putchar('\n');
-    if (rulebook_refresh(lister->rulebook, &error))
-      say("%s", error.text);
-    list(lister, last, false);
+    list(lister, false);
   }
 }
 
 static int run(const struct arguments *arguments) {
-  static const struct selection every_device;
-  struct inventory_options options = {.devices = &every_device};
+  struct settings settings = settings_default();
   struct lister lister = {.arguments = arguments};
-  struct error error;
 
-  lister.rulebook = allocated(rulebook_new(arguments->rules_files.items,
-                                           arguments->rules_files.count,
-                                           !arguments->no_builtin_rules));
-  if (rulebook_refresh(lister.rulebook, &error))
-    die(EXIT_FAILURE, "%s", error.text);
-
-  if (arguments->qps)
-    options.qps = QPS_ALL;
-  else if (arguments_show(arguments, COLUMN_QP_STATE))
+  if (!arguments->qps && arguments_show(arguments, COLUMN_QP_STATE))
     die(EXIT_USAGE, "the column QP_STATE needs --qp");
-  lister.nldev = allocated(nldev_new());
-  lister.inventory = allocated(inventory_new(lister.nldev, &options));
+  FOR_EACH (path, &arguments->rules_files)
+    set_rules_file(&settings, *path);
+  settings.builtin_rules = !arguments->no_builtin_rules;
+  settings.report_qps = settings.wants.bare_qps = arguments->qps;
+  settings.wants.ports =
+      !arguments->summary && (arguments_show(arguments, COLUMN_TRANSPORT) ||
+                              arguments_show(arguments, COLUMN_NETDEV));
+  settings.wants.cgroups =
+      filter_has(&arguments->wanted.filter, key_named("cgroup")) ||
+      arguments_show(arguments, COLUMN_CGROUP);
+  settings.wants.messages = settings.wants.sessions = false;
+  settings.wants.problems = settings.wants.metrics = false;
+  lister.pipeline = allocated(
+      pipeline_new(&settings, (struct pipeline_host){.now = clock_now}));
 
   nanoseconds now = clock_now();
-  int status = list(&lister, now, true);
+  int status = list(&lister, true);
   if (arguments->watch)
     watch(&lister, now);
 
   free(lister.rows.items);
-  inventory_free(lister.inventory);
-  nldev_free(lister.nldev);
-  rulebook_free(lister.rulebook);
+  pipeline_free(lister.pipeline);
+  settings_clear(&settings);
   return status;
 }
 

@@ -72,15 +72,11 @@ void print_rows(const row_list *rows, const struct arguments *arguments,
   finish(table);
 }
 
-static int state_order(const struct tracked_id *tracked) {
-  return tracked->is_bare_qp ? CM_STATE_COUNT : tracked->id.state;
-}
-
 static int by_service_and_state(const void *a_row, const void *b_row) {
-  const struct tracked_id *a = ((const struct row *)a_row)->tracked;
-  const struct tracked_id *b = ((const struct row *)b_row)->tracked;
-  int order = strcmp(service_of(a), service_of(b));
-  return order ? order : state_order(a) - state_order(b);
+  const struct candidate *a = &((const struct row *)a_row)->facts;
+  const struct candidate *b = &((const struct row *)b_row)->facts;
+  int order = strcmp(a->service, b->service);
+  return order ? order : a->id.state - b->id.state;
 }
 
 void print_summary(row_list *rows, const struct arguments *arguments) {

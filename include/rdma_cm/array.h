@@ -2,6 +2,7 @@
 #ifndef RDMA_CM_ARRAY_H
 #define RDMA_CM_ARRAY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -27,6 +28,11 @@
 
 #define array_append(array) array_insert((array), (array)->count)
 
+/* Appends a copy. False if out of memory. */
+#define array_push(array, ...)                                                 \
+  (array_reserve((array), (array)->count + 1) == 0 &&                          \
+   ((array)->items[(array)->count++] = (__VA_ARGS__), true))
+
 #define array_sort(array, compare)                                             \
   ((array)->count > 1 ? qsort((array)->items, (array)->count,                  \
                               sizeof *(array)->items, (compare))               \
@@ -40,7 +46,7 @@
 
 /* `item` is a pointer to each in turn. */
 #define FOR_EACH(item, array)                                                  \
-  for (__typeof__((array)->items)(item) = (array)->items;                      \
+  for (__typeof__ (&*(array)->items)(item) = (array)->items;                   \
        (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -102,6 +102,26 @@ struct process {
        (path) && (path) < (process)->cgroups + (process)->cgroups_size;        \
        (path) += strlen(path) + 1)
 
+/* The kernel's counts of the CM messages of one port. */
+struct cm_messages {
+  uint64_t count[MESSAGE_GROUP_COUNT][MESSAGE_COUNT];
+};
+
+/* A storage session that this host has set up, and so is meant to have. */
+struct session {
+  const char *module; /* whose IDs carry it; one pointer for each name */
+  const char *name;   /* nvme0, session1, or a mount point */
+  const char *target; /* NQN, IQN or export */
+  char state[24];     /* in its consumer's own word */
+  enum session_status status;
+  /* The rest may be unknown: FAMILY_NONE, empty or 0. */
+  struct endpoint local;
+  struct endpoint remote;
+  char device[DEVICE_NAME_SIZE];
+  uint32_t port;
+  uint32_t queues; /* how many IDs it has when it is up */
+};
+
 /* How an attempt to connect, or a connection, ended at one of its ends. */
 struct outcome {
   struct cm_id id; /* with no port and no number if it never had a device */

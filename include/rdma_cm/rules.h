@@ -1,91 +1,98 @@
-/* Step 4: rules, which give each ID the name of a service. */
+/* Rules, which name services, and expectations: loading them from files. */
 #ifndef RDMA_CM_RULES_H
 #define RDMA_CM_RULES_H
 
-#include "rdma_cm/inventory.h"
+#include "rdma_cm/filter.h"
+#include "rdma_cm/map.h"
+#include "rdma_cm/problems.h"
+#include "rdma_cm/settings.h"
 
-#include <stdatomic.h>
-
-/* The service of an ID that no rule matches. */
+/* The service of what no rule matches. */
 #define OTHER_SERVICE "other"
 
-#define DEFAULT_RULES_FILE "/etc/collectd/rdma_cm.yaml"
+/* The default file, unless SYSCONF_RULES_FILE exists. */
+#define ETC_RULES_FILE "/etc/collectd/rdma_cm.yaml"
 
-enum { MAX_RULES_FILE_SIZE = 1 << 20, MAX_RULES_PER_FILE = 10000 };
-
-/* The cheapest to match come first. */
-enum rule_key {
-  KEY_ROLE,
-  KEY_PORT_SPACE,
-  KEY_LOCAL_PORT,
-  KEY_REMOTE_PORT,
-  KEY_LOCAL_ADDRESS,
-  KEY_REMOTE_ADDRESS,
-  KEY_MODULE,
-  KEY_PROCESS,
-  KEY_DEVICE,
-  KEY_CGROUP,
-  RULE_KEY_COUNT
+enum {
+  MAX_RULES_FILE_SIZE = 1 << 20,
+  MAX_RULES_PER_FILE = 10000,
+  MAX_EXPECTATIONS = 1000
 };
 
-extern const char *const rule_key_names[RULE_KEY_COUNT];
-
-struct term;
-
-/* Matches if, for each key that it has, any of that key's terms does. Zeroed,
- * it matches everything. */
-struct filter {
-  ARRAY(struct term) terms; /* by key */
+struct service {
+  const char *name;
+  size_t index;   /* in its rule set */
+  bool is_pinned; /* a rule or an expectation of the user's own names it */
 };
-
-/* Gives 0 or -1. */
-int filter_add(struct filter *filter, enum rule_key key, const char *value,
-               struct error *error);
-bool filter_has(const struct filter *filter, enum rule_key key);
-bool filter_matches(const struct filter *filter, const struct device *device,
-                    const struct tracked_id *tracked);
-void filter_clear(struct filter *filter);
 
 struct rule {
   struct filter filter;
-  char *service;
+  const struct service *service;
   const char *file;
   size_t line;
-  bool builtin;
+  bool is_builtin;
 };
 
-typedef ARRAY(struct rule) rule_list;
+enum quantity {
+  QUANTITY_UP,
+  QUANTITY_LISTENERS,
+  QUANTITY_PEERS,
+  QUANTITY_IDS,
+  QUANTITY_ACTIVE_PORTS,
+  QUANTITY_COUNT
+};
 
-/* Appends the rules of a YAML text. They borrow `file`. Gives 0, or -1 with
- * "FILE:LINE:COLUMN: what is wrong" and a list fit only to be cleared. */
-int rules_parse(rule_list *rules, const char *file, const unsigned char *text,
-                size_t size, struct error *error);
-void rules_clear(rule_list *rules);
+struct expectation {
+  char *name; /* no two in a rule set are the same */
+  struct filter filter;
+  bool selects_ids; /* it has some key other than `device` */
+  /* For its sentence, or empty: "of nvmeof-host to 192.0.2.3 on mlx5_*". */
+  char selection[128];
+  struct bounds {
+    uint64_t min; /* 0 if not given */
+    uint64_t max; /* UINT64_MAX if not given */
+  } bounds[QUANTITY_COUNT];
+  enum severity severity;
+  const char *file;
+  size_t line;
+};
 
-/* Rules files, and the last good rules that they held. */
-struct rulebook;
+struct rule_set {
+  ARRAY(struct rule) rules;
+  ARRAY(struct service *) services; /* each name once, OTHER_SERVICE too */
+  ARRAY(struct expectation) expectations;
+  string_list warnings; /* each "FILE:LINE:COLUMN: ..." */
+  uint64_t version;     /* rises each time that the files are loaded */
+  bool needs_cgroups;
+  const struct service *other;
+  struct map services_by_name;
+};
 
-/* With no `files`, reads DEFAULT_RULES_FILE whenever it exists. Starts with
- * the built-in rules alone. */
-struct rulebook *rulebook_new(char *const *files, size_t file_count,
-                              bool builtin_rules);
-void rulebook_free(struct rulebook *rulebook);
+struct rules_text {
+  const char *file; /* borrowed by the rule set */
+  const unsigned char *bytes;
+  size_t size;
+  bool is_builtin;
+};
+
+/* Fills a zeroed set from YAML texts. Gives 0, or -1 with
+ * "FILE:LINE:COLUMN: what is wrong" and the set zeroed again. */
+int rule_set_parse(struct rule_set *set, const struct rules_text *texts,
+                   size_t count, struct error *error);
+void rule_set_clear(struct rule_set *set);
+
+/* Rules files, and the last good rule set that they held. */
+struct rule_files;
+
+/* Borrows `settings` for life. With no RulesFile, it reads the default file
+ * whenever that exists. Starts with the built-in rules alone. */
+struct rule_files *rule_files_new(const struct settings *settings);
+void rule_files_free(struct rule_files *files);
 
 /* Picks up changed files. Gives 0, or -1 for as long as one is broken. */
-int rulebook_refresh(struct rulebook *rulebook, struct error *error);
+int rule_files_refresh(struct rule_files *files, struct error *error);
 
-const rule_list *rulebook_rules(const struct rulebook *rulebook);
-bool rulebook_needs_cgroups(const struct rulebook *rulebook);
-
-/* Sets `rule` in every ID of the snapshot, matching only those that are new or
- * changed, or all of them after the rules have changed. Once `cancelled`, which
- * may be NULL, is set, the result is of no use. */
-void rulebook_classify(struct rulebook *rulebook,
-                       const struct snapshot *snapshot,
-                       const atomic_bool *cancelled);
-
-static inline const char *service_of(const struct tracked_id *tracked) {
-  return tracked->rule ? tracked->rule->service : OTHER_SERVICE;
-}
+/* Valid until the next refresh. */
+const struct rule_set *rule_files_set(const struct rule_files *files);
 
 #endif

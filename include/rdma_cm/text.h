@@ -13,6 +13,11 @@ struct error {
 int error_set(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Adds ": " and the words for `status`, a negative errno. Gives the text. */
+const char *error_with_cause(struct error *error, int status,
+                             const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
 enum text_controls { TEXT_ESCAPE_CONTROLS, TEXT_KEEP_ASCII_CONTROLS };
 
 /* Copies `text`, writing control characters and bytes that are not UTF-8 as

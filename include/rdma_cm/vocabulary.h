@@ -86,6 +86,36 @@ enum physical_state {
   PHYSICAL_UNKNOWN
 };
 
+enum message_group {
+  MESSAGES_SENT,
+  MESSAGES_RECEIVED,
+  MESSAGES_RETRIED,
+  MESSAGES_DUPLICATE,
+  MESSAGE_GROUP_COUNT
+};
+
+enum cm_message {
+  MESSAGE_REQ,
+  MESSAGE_MRA,
+  MESSAGE_REJ,
+  MESSAGE_REP,
+  MESSAGE_RTU,
+  MESSAGE_DREQ,
+  MESSAGE_DREP,
+  MESSAGE_SIDR_REQ,
+  MESSAGE_SIDR_REP,
+  MESSAGE_LAP,
+  MESSAGE_APR,
+  MESSAGE_COUNT
+};
+
+enum session_status {
+  SESSION_UNREADABLE,
+  SESSION_UP,
+  SESSION_DOWN,
+  SESSION_IDLE /* not seen to be connected, nor trying to be */
+};
+
 enum outcome_kind {
   OUTCOME_ESTABLISHED,
   OUTCOME_FAILED,
@@ -109,6 +139,8 @@ extern const char *const qp_state_names[QP_STATE_COUNT];
 extern const char *const role_names[ROLE_COUNT];
 extern const char *const transport_names[TRANSPORT_UNKNOWN];
 extern const char *const port_state_names[PORT_STATE_UNKNOWN];
+extern const char *const message_group_names[MESSAGE_GROUP_COUNT];
+extern const char *const message_names[MESSAGE_COUNT];
 extern const char *const outcome_kind_names[OUTCOME_KIND_COUNT];
 extern const char *const reason_names[REASON_COUNT];
 

@@ -1,6 +1,7 @@
 #include "rdma_cm/endpoint.h"
 
 #include <arpa/inet.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { IPV4_OFFSET = 12 };
@@ -31,6 +32,19 @@ bool address_is_wildcard(const struct address *address) {
   return address_equal(address, &any_ipv4) || address_equal(address, &any_ipv6);
 }
 
+struct endpoint endpoint_from_text(const char *text) {
+  char bare[ADDRESS_TEXT_SIZE + 1]; /* so that too long stays invalid */
+  struct endpoint endpoint = {.family = FAMILY_IPV6};
+  struct in_addr ipv4;
+
+  snprintf(bare, sizeof bare, "%.*s", (int)strcspn(text, "%"), text);
+  if (inet_pton(AF_INET, bare, &ipv4) == 1)
+    return (struct endpoint){address_from_ipv4(&ipv4), 0, FAMILY_IPV4};
+  return inet_pton(AF_INET6, bare, endpoint.address.bytes) == 1
+             ? endpoint
+             : (struct endpoint){0};
+}
+
 static void format(const struct address *address, bool dotted,
                    char out[ADDRESS_TEXT_SIZE]) {
   if (dotted)
@@ -47,4 +61,17 @@ void address_format(const struct address *address,
 void endpoint_format_address(const struct endpoint *endpoint,
                              char out[ADDRESS_TEXT_SIZE]) {
   format(&endpoint->address, endpoint->family == FAMILY_IPV4, out);
+}
+
+void endpoint_format(const struct endpoint *endpoint,
+                     char out[ENDPOINT_TEXT_SIZE]) {
+  char address[ADDRESS_TEXT_SIZE];
+
+  address_format(&endpoint->address, address);
+  if (endpoint->port == 0)
+    snprintf(out, ENDPOINT_TEXT_SIZE, "%s", address);
+  else
+    snprintf(out, ENDPOINT_TEXT_SIZE,
+             address_is_ipv4(&endpoint->address) ? "%s:%u" : "[%s]:%u", address,
+             endpoint->port);
 }

@@ -17,6 +17,18 @@ int error_set(struct error *error, const char *format, ...) {
   return -1;
 }
 
+const char *error_with_cause(struct error *error, int status,
+                             const char *format, ...) {
+  char what[sizeof error->text];
+  char cause[128];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(what, sizeof what, format, arguments);
+  va_end(arguments);
+  error_set(error, "%s: %s", what, strerror_r(-status, cause, sizeof cause));
+  return error->text;
+}
+
 /* The length of the printable UTF-8 character at `text`, or 0. mbrtowc would
  * tie the answer to the locale. */
 static size_t printable_length(const unsigned char *text) {

@@ -1,5 +1,7 @@
 #include "rdma_cm/vocabulary.h"
 
+#include "rdma_cm/problems.h"
+
 #include <strings.h>
 
 const char *const cm_state_names[CM_STATE_COUNT] = {
@@ -47,6 +49,22 @@ const char *const port_state_names[PORT_STATE_UNKNOWN] = {
     [PORT_ACTIVE] = "active", [PORT_ACTIVE_DEFER] = "active_defer",
 };
 
+const char *const message_group_names[MESSAGE_GROUP_COUNT] = {
+    [MESSAGES_SENT] = "sent",
+    [MESSAGES_RECEIVED] = "received",
+    [MESSAGES_RETRIED] = "retried",
+    [MESSAGES_DUPLICATE] = "duplicate",
+};
+
+const char *const message_names[MESSAGE_COUNT] = {
+    [MESSAGE_REQ] = "req",           [MESSAGE_MRA] = "mra",
+    [MESSAGE_REJ] = "rej",           [MESSAGE_REP] = "rep",
+    [MESSAGE_RTU] = "rtu",           [MESSAGE_DREQ] = "dreq",
+    [MESSAGE_DREP] = "drep",         [MESSAGE_SIDR_REQ] = "sidr_req",
+    [MESSAGE_SIDR_REP] = "sidr_rep", [MESSAGE_LAP] = "lap",
+    [MESSAGE_APR] = "apr",
+};
+
 const char *const outcome_kind_names[OUTCOME_KIND_COUNT] = {
     [OUTCOME_ESTABLISHED] = "established",
     [OUTCOME_FAILED] = "failed",
@@ -66,6 +84,22 @@ const char *const reason_phrases[REASON_COUNT] = {
     [REASON_UNRESOLVED] = "not sent: no address or route was found",
     [REASON_DECLINED] = "declined by this host",
     [REASON_ABANDONED] = "given up with no outcome",
+};
+
+const char *const problem_kind_names[PROBLEM_KIND_COUNT] = {
+    [PROBLEM_PORT_DOWN] = "port_down",
+    [PROBLEM_DEVICE_GONE] = "device_gone",
+    [PROBLEM_SESSION_DOWN] = "session_down",
+    [PROBLEM_UNMET] = "unmet",
+    [PROBLEM_CONNECTS_FAILING] = "connects_failing",
+    [PROBLEM_STUCK] = "stuck",
+    [PROBLEM_UNREADABLE] = "unreadable",
+    [PROBLEM_RULES_BROKEN] = "rules_broken",
+};
+
+const char *const severity_names[SEVERITY_COUNT] = {
+    [SEVERITY_WARNING] = "warning",
+    [SEVERITY_FAILURE] = "failure",
 };
 
 const char *qp_type_name(uint8_t type) {

@@ -4,7 +4,7 @@
 
 #include "daemon.h"
 
-#include "rdma_cm/monitor.h"
+#include "rdma_cm/settings.h"
 
 /* Gives 0, or -1 with an error that names the option. */
 int option_apply(struct settings *settings, const oconfig_item_t *item,

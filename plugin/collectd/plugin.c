@@ -1,40 +1,29 @@
 /* collectd's callbacks. */
+#include "dispatch.h"
+#include "names.h"
 #include "options.h"
 #include "worker.h"
 
 static struct settings settings;
-static struct monitor *monitor;
+static struct pipeline *pipeline;
 static struct worker *worker;
 
-static void log_line(enum severity severity, const char *line) {
-  plugin_log(severity == SEVERITY_ERROR ? LOG_ERR : LOG_INFO,
-             PLUGIN_NAME " plugin: %s", line);
-}
-
-static void copy_name(char out[DATA_MAX_NAME_LEN], const char *name) {
-  size_t length = strnlen(name, DATA_MAX_NAME_LEN - 1);
-  memcpy(out, name, length);
-  out[length] = '\0';
-}
-
-static void dispatch(const struct value *value, void *time) {
-  value_t number = {.gauge = value->gauge};
-  value_list_t list = {.values = &number,
-                       .values_len = 1,
-                       .time = *(const cdtime_t *)time,
-                       .plugin = PLUGIN_NAME};
-
-  if (value->is_counter)
-    number.derive = (derive_t)value->counter;
-  copy_name(list.plugin_instance, value->subject);
-  copy_name(list.type, value->type);
-  copy_name(list.type_instance, value->instance);
-  plugin_dispatch_values(&list);
+static void log_line(enum log_level level, const char *line) {
+  static const int priorities[] = {[LEVEL_INFO] = LOG_INFO,
+                                   [LEVEL_WARNING] = LOG_WARNING,
+                                   [LEVEL_ERROR] = LOG_ERR};
+  plugin_log(priorities[level], PLUGIN_NAME " plugin: %s", line);
 }
 
 static void read_once(void *context) {
   cdtime_t time = cdtime();
-  monitor_read(context, &(struct value_sink){dispatch, &time});
+  const struct report *report = pipeline_read(context);
+
+  if (!report)
+    return;
+  dispatch_metrics(report->metrics, time);
+  if (settings.notify)
+    dispatch_notices(report->health, time);
 }
 
 static int on_config(oconfig_item_t *block) {
@@ -42,7 +31,7 @@ static int on_config(oconfig_item_t *block) {
   for (int i = 0; i < block->children_num; i++) {
     struct error error;
     if (option_apply(&settings, &block->children[i], &error)) {
-      log_line(SEVERITY_ERROR, error.text);
+      log_line(LEVEL_ERROR, error.text);
       status = -1;
     }
   }
@@ -54,11 +43,11 @@ static int on_config(oconfig_item_t *block) {
 static int on_read(void) {
   static c_complain_t cannot_start = C_COMPLAIN_INIT_STATIC;
 
-  if (!monitor)
-    monitor =
-        monitor_new(&settings, (struct monitor_host){clock_now, log_line});
-  if (monitor && !worker)
-    worker = worker_start(read_once, monitor);
+  if (!pipeline)
+    pipeline = pipeline_new(
+        &settings, (struct pipeline_host){clock_now, log_line, name_subject});
+  if (pipeline && !worker)
+    worker = worker_start(read_once, pipeline);
   if (worker)
     worker_run(worker);
   else
@@ -69,16 +58,16 @@ static int on_read(void) {
 }
 
 static int on_shutdown(void) {
-  if (monitor)
-    monitor_cancel(monitor);
+  if (pipeline)
+    pipeline_cancel(pipeline);
   if (worker && !worker_stop(worker)) {
-    log_line(SEVERITY_ERROR, "a read did not stop in time; leaving it");
+    log_line(LEVEL_ERROR, "a read did not stop in time; leaving it");
     return 0;
   }
-  monitor_free(monitor);
+  pipeline_free(pipeline);
   settings_clear(&settings);
   worker = NULL;
-  monitor = NULL;
+  pipeline = NULL;
   return 0;
 }
 

@@ -8,7 +8,7 @@
 
 enum { MAX_DEPTH = 16 };
 
-struct source {
+struct input {
   const char *file;
   const unsigned char *text;
   size_t size;
@@ -16,10 +16,10 @@ struct source {
 };
 
 /* Gives 0 and a document to delete, or -1. */
-int document_load(const struct source *source, yaml_document_t *document);
+int document_load(const struct input *input, yaml_document_t *document);
 
 /* Sets the error to "FILE:LINE:COLUMN: ...". Gives -1. */
-int fail_at(const struct source *source, yaml_mark_t mark, const char *format,
+int fail_at(const struct input *input, yaml_mark_t mark, const char *format,
             ...) __attribute__((format(printf, 3, 4)));
 
 #endif

@@ -3,7 +3,7 @@
  *   record OPTIONS-BYTE >SEED */
 #include "../unit/model/kernel.h"
 
-#include "rdma_cm/inventory.h"
+#include "rdma_cm/track.h"
 
 #include <stdio.h>
 
@@ -31,13 +31,14 @@ static void add_ids(struct model_device *device, size_t count) {
 }
 
 int main(int argc, char **argv) {
-  static const struct selection every_device;
+  static atomic_bool cancelled;
   int options = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
-  struct inventory_options how = {.devices = &every_device};
-  struct port_info port;
+  struct settings settings = settings_default();
 
-  if (options & (AS_COMMAND | WITH_QPS))
-    how.qps = options & AS_COMMAND ? QPS_ALL : QPS_OF_CONNECTED_IDS;
+  settings.report_qps = options & WITH_QPS;
+  settings.report_verbs = settings.wants.verbs_detail =
+      settings.wants.bare_qps = options & AS_COMMAND;
+  settings.wants.messages = settings.wants.sessions = false;
   model_reset((uint64_t)options);
   kernel.on_datagram = write_datagram;
   kernel.adds_noise = options & NOISY;
@@ -47,18 +48,16 @@ int main(int argc, char **argv) {
   model_add_qp(device, (struct model_qp){17, 1, QP_RTS, QP_TYPE_RC, NULL});
   add_ids(device, options & PAGES ? 14 : 2);
 
-  struct nldev *nldev = nldev_new();
-  struct inventory *inventory = inventory_new(nldev, &how);
+  model_add_pd(device, (struct model_pd){.module = "rpcrdma", .users = 3});
+
+  struct tracker *tracker = tracker_new(&settings, &cancelled);
   putchar(options);
   for (nanoseconds now = 0; now < 3; now++) {
-    struct snapshot snapshot = inventory_read(inventory, now, false);
-    if (options & AS_COMMAND)
-      nldev_get_port(nldev, &snapshot.devices[0]->info, 1, &port);
+    tracker_read(tracker, now, false);
     model_remove_ids(device, 0, 1);
     add_ids(device, 2);
   }
-  inventory_free(inventory);
-  nldev_free(nldev);
+  tracker_free(tracker);
   model_reset(0);
   return 0;
 }

@@ -4,7 +4,9 @@
  * bytes. Sequence numbers are put right, since no mutation would find them. */
 #include "../../plugin/source/nldev/socket.h"
 
-#include "rdma_cm/monitor.h"
+#include "../../plugin/collectd/names.h"
+
+#include "rdma_cm/pipeline.h"
 
 #include <errno.h>
 #include <linux/netlink.h>
@@ -85,14 +87,18 @@ static void check_name(const char *name) {
     abort();
 }
 
-static void check_value(const struct value *value, void *unused) {
-  (void)unused;
-  check_name(value->subject);
-  check_name(value->instance);
+static void check_metric(const struct metric *metric) {
+  char subject[LABEL_SIZE];
+  struct value value;
+
+  name_subject(metric->subject, subject);
+  value_of_metric(metric, &value);
+  check_name(subject);
+  check_name(value.instance);
 }
 
-static void check_line(enum severity severity, const char *line) {
-  (void)severity;
+static void check_line(enum log_level level, const char *line) {
+  (void)level;
   for (; *line; line++)
     if ((unsigned char)*line < ' ')
       abort();
@@ -103,33 +109,28 @@ static nanoseconds a_minute_later(void) {
   return now += 60 * SECOND;
 }
 
-static void read_as_plugin(uint8_t options) {
+static void read_all(uint8_t options) {
   struct settings settings = settings_default();
-  settings.tally.report_qps = options & WITH_QPS;
-  settings.tally.max_peers = options & WITH_PEERS;
+  settings.report_qps = options & WITH_QPS;
+  settings.max_peers = options & WITH_PEERS;
+  settings.report_verbs = settings.wants.verbs_detail =
+      settings.wants.bare_qps = options & AS_COMMAND;
+  settings.wants.messages = settings.wants.sessions = false;
   /* Seldom, for speed: a device may claim 65,535 ports. */
-  settings.tally.report_ports = settings.builtin_rules =
+  settings.report_ports = settings.builtin_rules =
       (options & WITH_ALL) == WITH_ALL;
 
-  struct monitor *monitor =
-      monitor_new(&settings, (struct monitor_host){a_minute_later, check_line});
-  for (int i = 0; i < 4 && input.left; i++)
-    monitor_read(monitor, &(struct value_sink){check_value, NULL});
-  monitor_free(monitor);
-}
-
-static void read_as_command(void) {
-  static const struct selection every_device;
-  struct nldev *nldev = nldev_new();
-  struct inventory *inventory = inventory_new(
-      nldev, &(struct inventory_options){&every_device, 0, QPS_ALL});
-  struct snapshot snapshot = inventory_read(inventory, 0, false);
-  struct port_info port;
-
-  if (snapshot.device_count)
-    nldev_get_port(nldev, &snapshot.devices[0]->info, 1, &port);
-  inventory_free(inventory);
-  nldev_free(nldev);
+  struct pipeline *pipeline =
+      pipeline_new(&settings, (struct pipeline_host){a_minute_later, check_line,
+                                                     name_subject});
+  for (int i = 0; i < 4 && input.left; i++) {
+    const struct report *report = pipeline_read(pipeline);
+    FOR_EACH (metric, report->metrics)
+      check_metric(metric);
+    FOR_EACH (notice, &report->health->notices)
+      check_line(LEVEL_INFO, notice->problem.message);
+  }
+  pipeline_free(pipeline);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -138,9 +139,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (size == 0)
     return 0;
   input = (struct nldev_socket){.next = data + 1, .left = size - 1};
-  if (*data & AS_COMMAND)
-    read_as_command();
-  else
-    read_as_plugin(*data);
+  read_all(*data);
   return 0;
 }

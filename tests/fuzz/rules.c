@@ -3,17 +3,20 @@
 
 #include <string.h>
 
-static void match(const rule_list *rules) {
-  static char cgroups[] = "/system.slice/job_1\0/\0";
-  static struct process process = {1, "python3", cgroups, sizeof cgroups - 1};
-  static const struct device device = {.info.name = "mlx5_0"};
-  static const struct tracked_id ids[] = {
-      {.id = {.module = "nvme-rdma", .local = {.family = FAMILY_IPV4}}},
+static void match(const struct filter *filter) {
+  static const char cgroups[] = "/system.slice/job_1\0/\0";
+  static const struct process process = {.pid = 1,
+                                         .name = "python3",
+                                         .cgroups = cgroups,
+                                         .cgroups_size = sizeof cgroups - 1};
+  static const struct candidate candidates[] = {
+      {.id = {.module = "nvme-rdma", .local = {.family = FAMILY_IPV4}},
+       .device = "mlx5_0",
+       .service = "nvmeof-host"},
       {.id = {.remote = {.family = FAMILY_IPV6}}, .process = &process},
   };
-  for (size_t i = 0; i < rules->count; i++)
-    for (size_t j = 0; j < LENGTH(ids); j++)
-      filter_matches(&rules->items[i].filter, &device, &ids[j]);
+  for (size_t i = 0; i < LENGTH(candidates); i++)
+    filter_matches(filter, &candidates[i]);
 }
 
 /* One printable line, which begins with the place. */
@@ -29,13 +32,18 @@ static void check_message(const char *text) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  rule_list rules = {0};
+  struct rule_set set = {0};
   struct error error = {""};
 
-  if (rules_parse(&rules, "f", data, size, &error))
+  if (rule_set_parse(&set, &(struct rules_text){"f", data, size, false}, 1,
+                     &error))
     check_message(error.text);
-  else
-    match(&rules);
-  rules_clear(&rules);
+  FOR_EACH (rule, &set.rules)
+    match(&rule->filter);
+  FOR_EACH (expectation, &set.expectations)
+    match(&expectation->filter);
+  FOR_EACH (warning, &set.warnings)
+    check_message(*warning);
+  rule_set_clear(&set);
   return 0;
 }

@@ -64,6 +64,7 @@ static size_t check_subject(size_t first, struct sums *sums) {
   long long spaces = 0;
   long long connected = 0;
   long long qps = 0;
+  long long up = 0;
   size_t i = first;
 
   for (; i < rig.values.count &&
@@ -75,17 +76,19 @@ static size_t check_subject(size_t first, struct sums *sums) {
     states += begins(value, "current_connections-") ? number : 0;
     spaces += begins(value, "objects-ps-") ? number : 0;
     connected += strcmp(value, "current_connections-connect") == 0 ? number : 0;
+    up += strcmp(value, "objects-up") == 0 ? number : 0;
     qps += begins(value, "objects-qp-") ? number : 0;
   }
   assert_int_equal(states, total);
   assert_int_equal(spaces, total);
-  assert_int_equal(qps, rig.settings.tally.report_qps ? connected : 0);
+  assert_in_range(up, 0, connected);
+  assert_int_equal(qps, rig.settings.report_qps ? connected : 0);
   add_subject(sums, name, total);
   return i;
 }
 
 void check_promises(void) {
-  const struct tally_options *options = &rig.settings.tally;
+  const struct settings *options = &rig.settings;
   long long host = value_of("host/objects-total");
   struct sums sums = {0};
 
@@ -97,6 +100,8 @@ void check_promises(void) {
   assert_int_not_equal(value_of("host/errors-rules"), ABSENT);
   assert_int_not_equal(value_of("host/objects-devices"), ABSENT);
   assert_int_not_equal(value_of("host/duration-read"), ABSENT);
+  assert_int_equal(value_of("host/objects-problems"),
+                   sum_values("host/objects-problem-*"));
   assert_in_range(sums.process_subjects, 0, options->max_processes);
   assert_in_range(sums.cgroup_subjects, 0, options->max_processes);
   assert_in_range(sums.peer_subjects, 0, options->max_peers);

@@ -10,9 +10,14 @@ struct rig rig;
 
 static pid_t processes[64];
 
-int rig_setup(void **state) {
+void rig_set(const char *option, const char *text) {
   struct error error;
+  if (settings_set(&rig.settings, option,
+                   &(struct option_value){VALUE_TEXT, .text = text}, 1, &error))
+    fail_msg("%s", error.text);
+}
 
+int rig_setup(void **state) {
   (void)state;
   model_reset(1);
   allocator = (struct allocator){0};
@@ -24,7 +29,10 @@ int rig_setup(void **state) {
   if (fd < 0)
     return -1;
   close(fd);
-  return settings_add_string(&rig.settings.rules_files, rig.rules_path, &error);
+  rig_set("RulesFile", rig.rules_path);
+  /* The model has no sysfs, and this machine's is not the model's. */
+  rig.settings.wants.messages = rig.settings.wants.sessions = false;
+  return 0;
 }
 
 int rig_teardown(void **state) {
@@ -32,7 +40,7 @@ int rig_teardown(void **state) {
   for (size_t i = 0; i < LENGTH(processes); i++)
     if (processes[i])
       end_process((uint32_t)processes[i]);
-  monitor_free(rig.monitor);
+  pipeline_free(rig.pipeline);
   settings_clear(&rig.settings);
   free(rig.values.items);
   free(rig.previous.items);
@@ -43,14 +51,19 @@ int rig_teardown(void **state) {
 
 static nanoseconds now(void) { return clock_now() + rig.clock_offset; }
 
-static void take_line(enum severity severity, const char *line) {
-  ++*(severity == SEVERITY_ERROR ? &rig.error_lines : &rig.info_lines);
+static void take_line(enum log_level level, const char *line) {
+  rig.info_lines += level == LEVEL_INFO;
+  rig.warning_lines += level == LEVEL_WARNING;
+  rig.error_lines += level == LEVEL_ERROR;
   snprintf(rig.last_line, sizeof rig.last_line, "%s", line);
 }
 
-static void take_value(const struct value *value, void *context) {
-  struct sent_list *list = context;
+static void take_value(const struct metric *metric, struct sent_list *list) {
+  char subject[LABEL_SIZE];
+  struct value value;
 
+  name_subject(metric->subject, subject);
+  value_of_metric(metric, &value);
   if (list->count == list->capacity) {
     list->capacity = 2 * list->capacity + 256;
     list->items =
@@ -58,19 +71,19 @@ static void take_value(const struct value *value, void *context) {
     assert_non_null(list->items);
   }
   struct sent *sent = &list->items[list->count++];
-  snprintf(sent->name, sizeof sent->name, "%s/%s-%s", value->subject,
-           value->type, value->instance);
-  sent->is_counter = value->is_counter;
-  sent->number = value->is_counter ? (double)value->counter : value->gauge;
+  snprintf(sent->name, sizeof sent->name, "%.63s/%s-%s", subject, value.type,
+           value.instance);
+  sent->is_counter = value.is_counter;
+  sent->number = value.is_counter ? (double)value.counter : value.gauge;
 }
 
 static int by_name(const void *a, const void *b) { return strcmp(a, b); }
 
 bool rig_start(void) {
-  if (!rig.monitor)
-    rig.monitor =
-        monitor_new(&rig.settings, (struct monitor_host){now, take_line});
-  return rig.monitor != NULL;
+  if (!rig.pipeline)
+    rig.pipeline = pipeline_new(
+        &rig.settings, (struct pipeline_host){now, take_line, name_subject});
+  return rig.pipeline != NULL;
 }
 
 void rig_read(void) {
@@ -80,7 +93,9 @@ void rig_read(void) {
   rig.previous = rig.values;
   rig.values = spare;
   rig.values.count = 0;
-  monitor_read(rig.monitor, &(struct value_sink){take_value, &rig.values});
+  rig.report = pipeline_read(rig.pipeline);
+  FOR_EACH (metric, rig.report->metrics)
+    take_value(metric, &rig.values);
   array_sort(&rig.values, by_name);
   assert_int_equal(kernel.open_sockets, 0);
   check_promises();

@@ -5,7 +5,9 @@
 
 #include "test.h"
 
-#include "rdma_cm/monitor.h"
+#include "../../plugin/collectd/names.h"
+
+#include "rdma_cm/pipeline.h"
 
 enum { ABSENT = -1 };
 
@@ -23,11 +25,13 @@ struct sent_list {
 
 extern struct rig {
   struct settings settings; /* to be set before the first read */
-  struct monitor *monitor;
-  nanoseconds clock_offset; /* from the real clock, which /proc follows */
+  struct pipeline *pipeline;
+  const struct report *report; /* of the last read */
+  nanoseconds clock_offset;    /* from the real clock, which /proc follows */
   struct sent_list values;
   struct sent_list previous;
   size_t error_lines;
+  size_t warning_lines;
   size_t info_lines;
   char last_line[sizeof(struct error)];
   char rules_path[64];
@@ -37,6 +41,9 @@ int rig_setup(void **state);
 int rig_teardown(void **state);
 #define RIG_TEST(name)                                                         \
   cmocka_unit_test_setup_teardown(name, rig_setup, rig_teardown)
+
+/* Sets an option, as collectd.conf would. */
+void rig_set(const char *option, const char *text);
 
 /* Done by the first read, if not before. False if out of memory. */
 bool rig_start(void);

@@ -8,8 +8,9 @@ static struct model_device *device;
 static void add_table(size_t size) {
   device = model_add_device("dev", 1);
   model_add_id(device, (struct model_id){.state = CM_LISTEN, .module = "m"});
-  model_add_ids(device, size - 1,
-                CONNECTED(.module = "m", .remote = "192.0.2.2"));
+  model_add_ids(
+      device, size - 1,
+      CONNECTED(.module = "m", .remote = "192.0.2.2", .qp_number = 9));
 }
 
 static void read_and_count(void) {
@@ -151,7 +152,7 @@ TEST(no_qp_is_asked_for_by_default) {
 }
 
 TEST(only_the_qps_of_connected_ids_are_asked_for) {
-  rig.settings.tally.report_qps = true;
+  rig.settings.report_qps = true;
   device = model_add_device("dev", 1);
   for (uint32_t number = 17; number < 100; number++)
     model_add_qp(device,

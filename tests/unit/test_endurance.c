@@ -148,15 +148,14 @@ static struct peaks run_period(unsigned long reads) {
 TEST(promises_hold_and_nothing_grows) {
   unsigned long reads = extent("READS", 3000) / PERIODS;
   struct peaks early = {0};
-  struct error error;
 
   for (int i = 0; i < PEERS; i++)
     snprintf(peers[i], sizeof *peers, i % 2 ? "10.0.%d.%d" : "2001:db8::%d:%d",
              i / 256, i % 256);
-  rig.settings.tally.max_processes = rig.settings.tally.max_peers = 6;
-  rig.settings.tally.forget_after = 200 * SECOND;
-  rig.settings.tally.report_qps = true;
-  settings_set_cgroup_name(&rig.settings.tally.cgroup_name, "(/.*)", &error);
+  rig.settings.max_processes = rig.settings.max_peers = 6;
+  rig.settings.forget_after = 200 * SECOND;
+  rig.settings.report_qps = true;
+  rig_set("CgroupName", "(/.*)");
 
   for (int period = 1; period <= PERIODS; period++) {
     struct peaks peaks = run_period(reads);

@@ -8,8 +8,8 @@ static struct model_device *first, *second;
 
 /* Sparse numbers, a wildcard listener and QPs need every kind of request. */
 static void make_scene(size_t ids) {
-  rig.settings.tally.report_qps = true;
-  rig.settings.tally.max_peers = 5;
+  rig.settings.report_qps = true;
+  rig.settings.max_peers = 5;
   first = model_add_device("first", 2);
   second = model_add_device("second", 1);
   model_add_id(first, (struct model_id){.state = CM_LISTEN, .module = "m"});
@@ -93,7 +93,8 @@ TEST(calls_of_a_steady_read_fail_in_turn) {
       model_add_id(first, CONNECTED(.module = "nvme_rdma"));
       if (!read_with_fault(fault, call))
         break;
-      while (rig.info_lines < rig.error_lines) /* until the incident is over */
+      /* Until the incident is over. */
+      while (rig.info_lines < rig.error_lines + rig.warning_lines)
         rig_read();
     }
 }
@@ -135,7 +136,7 @@ TEST(a_reading_stands_in_for_three_reads) {
   model_add_id(second, CONNECTED(.module = "rds_rdma"));
   rig_read_after(7200);
   assert_int_equal(count_values("*-first*"), 0);
-  assert_int_equal(count_values("host/*"), 4);
+  assert_int_equal(count_values("host/*"), 6);
   assert_int_equal(count_values("[sm]*") + count_values("pe*"), 0);
   assert_value("host/objects-devices", 1);
   assert_value("port-second-1/objects-total", ON_SECOND + 1);
@@ -163,7 +164,7 @@ TEST(a_failed_list_is_no_empty_host) {
   kernel.list_error = EMSGSIZE;
   rig_read();
   assert_value("host/errors-read", 1);
-  assert_int_equal(count_values("*"), 4);
+  assert_int_equal(count_values("*"), 5);
 }
 
 static size_t removal_tick;
@@ -203,12 +204,11 @@ TEST(a_table_that_never_settles_is_a_failed_read) {
 
 TEST(each_allocation_fails_in_turn) {
   for (size_t call = 1;; call++) {
-    struct error error;
     start_over(250);
     model_remove_ids(second, 0, 1);
     model_add_id(second, CONNECTED(.thread = start_process("owner")));
     rig_write_rules("rules: [{service: mine, process: [owner, 'x*']}]");
-    settings_set_cgroup_name(&rig.settings.tally.cgroup_name, "(/)", &error);
+    rig_set("CgroupName", "(/)");
 
     allocator = (struct allocator){.failing_call = call};
     for (int read = 0; read < 2 && rig_start(); read++) {
@@ -252,33 +252,23 @@ TEST(a_qp_that_its_driver_cannot_query_is_unknown) {
 }
 
 TEST(a_failed_dump_of_qps_costs_no_id) {
-  static const struct selection every_device;
-  struct nldev *nldev = nldev_new();
-  struct inventory *inventory = inventory_new(
-      nldev, &(struct inventory_options){&every_device, 0, QPS_ALL});
-
   make_scene(10);
+  rig.settings.wants.bare_qps = true;
   first->qp_error = ENOSYS;
-  const struct device *device = inventory_read(inventory, 0, false).devices[0];
+  rig_read();
+  const struct device *device = rig.report->seen.snapshot->devices[0];
   assert_int_equal(device->ids.count, 10);
   assert_int_equal(device->bare_qp_error, -ENOSYS);
-  inventory_free(inventory);
-  nldev_free(nldev);
 }
 
-static void cancel_the_read(void) { monitor_cancel(rig.monitor); }
-
-static void refuse_value(const struct value *value, void *unused) {
-  (void)unused;
-  fail_msg("%s was sent", value->subject);
-}
+static void cancel_the_read(void) { pipeline_cancel(rig.pipeline); }
 
 TEST(a_cancelled_read_sends_and_logs_nothing) {
   make_scene(250);
   rig_read();
   kernel.meanwhile = cancel_the_read;
-  monitor_read(rig.monitor, &(struct value_sink){refuse_value, NULL});
-  assert_int_equal(rig.error_lines, 0);
+  assert_null(pipeline_read(rig.pipeline));
+  assert_int_equal(rig.error_lines + rig.warning_lines, 0);
 }
 
 int main(void) {

@@ -16,9 +16,11 @@ static int setup(void **state) {
 
 TEST(only_states_that_should_pass_get_stuck) {
   for (int cm = CM_IDLE; cm <= CM_UNKNOWN; cm++) {
-    model_add_id(device, ID(.state = (uint8_t)cm, .module = "stream"));
-    model_add_id(device, ID(.state = (uint8_t)cm, .module = "datagram",
-                            .space = cm % 4 ? MODEL_UDP : MODEL_IPOIB));
+    model_add_id(device,
+                 ID(.state = (uint8_t)cm, .module = "stream", .qp_number = 17));
+    model_add_id(device,
+                 ID(.state = (uint8_t)cm, .module = "datagram", .qp_number = 18,
+                    .space = cm % 4 ? MODEL_UDP : MODEL_IPOIB));
   }
   rig_read();
   rig_read_after(58);
@@ -52,7 +54,7 @@ TEST(a_number_used_again_is_a_new_id) {
 
 TEST(a_connection_is_stuck_only_on_an_rc_qp_outside_rts) {
   enum { UD = 4 };
-  rig.settings.tally.report_qps = true;
+  rig.settings.report_qps = true;
   model_add_qp(device, (struct model_qp){17, 1, QP_RTS, QP_TYPE_RC, NULL});
   model_add_qp(device, (struct model_qp){18, 1, QP_INIT, QP_TYPE_RC, NULL});
   model_add_qp(device, (struct model_qp){19, 1, QP_INIT, UD, NULL});

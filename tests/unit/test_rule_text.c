@@ -3,30 +3,30 @@
 
 #include "rdma_cm/rules.h"
 
-static rule_list rules;
+static struct rule_set set;
 static struct error error;
 
 static int parse_bytes(const void *bytes, size_t size) {
-  rules_clear(&rules);
-  return rules_parse(&rules, "f", bytes, size, &error);
+  rule_set_clear(&set);
+  return rule_set_parse(&set, &(struct rules_text){"f", bytes, size, false}, 1,
+                        &error);
 }
 
 static int parse(const char *text) { return parse_bytes(text, strlen(text)); }
 
 static const char *service_for(const char *module, uint16_t port) {
-  const struct device device = {0};
-  const struct tracked_id id = {
+  const struct candidate id = {
       .id = {.module = module, .local = {.family = FAMILY_IPV4, .port = port}}};
-  for (size_t i = 0; i < rules.count; i++)
-    if (filter_matches(&rules.items[i].filter, &device, &id))
-      return rules.items[i].service;
+  FOR_EACH (rule, &set.rules)
+    if (filter_matches(&rule->filter, &id))
+      return rule->service->name;
   return "";
 }
 
 static void assert_reads_as_the_clean_file(int status) {
   if (status)
     fail_msg("%s", error.text);
-  assert_int_equal(rules.count, 2);
+  assert_int_equal(set.rules.count, 2);
   assert_string_equal(service_for("b", 4420), "one");
   assert_string_equal(service_for("a", 4421), "two");
   assert_string_equal(service_for("c", 4420), "");
@@ -84,7 +84,7 @@ TEST(a_file_without_rules_is_good) {
       "rules:\n#  - service: one\n#    module: a\n"};
   for (size_t i = 0; i < LENGTH(texts); i++) {
     assert_int_equal(parse(texts[i]), 0);
-    assert_int_equal(rules.count, 0);
+    assert_int_equal(set.rules.count, 0);
   }
 }
 
@@ -172,7 +172,7 @@ static void assert_refused(int status, const char *cause) {
 TEST(ten_thousand_rules_are_taken_and_no_more) {
   const char *rule = "- {module: [a, b], local_port: 1-9, service: s";
   assert_int_equal(parse_repeated("rules:\n", rule, true, "}\n", 10000, ""), 0);
-  assert_int_equal(rules.count, 10000);
+  assert_int_equal(set.rules.count, 10000);
   assert_refused(parse_repeated("rules:\n", rule, true, "}\n", 10001, ""),
                  "f:10002:3: more than 10000 rules");
 }
@@ -217,6 +217,6 @@ int main(void) {
       cmocka_unit_test(aliases_count_as_what_they_stand_for),
   };
   int failed = cmocka_run_group_tests(tests, NULL, NULL);
-  rules_clear(&rules);
+  rule_set_clear(&set);
   return failed;
 }

@@ -74,8 +74,8 @@ TEST(a_host_without_rdma_sends_zeros_and_logs_once) {
   rig_read();
   assert_int_equal(count_values("host/current_connections-*"), 11);
   assert_int_equal(count_values("host/objects-ps-*"), 4);
-  assert_int_equal(count_values("host/*"), 24);
-  assert_int_equal(count_values("*"), 24);
+  assert_int_equal(count_values("host/*"), 29);
+  assert_int_equal(count_values("*"), 29);
   assert_int_equal(sum_values("*/[!d]*"), 0);
   assert_int_equal(rig.info_lines, 1);
   assert_int_equal(rig.error_lines, 0);
@@ -88,10 +88,10 @@ TEST(a_host_without_rdma_sends_zeros_and_logs_once) {
 }
 
 TEST(pinned_services_are_sent_before_they_have_ids) {
-  settings_add_string(&rig.settings.tally.always_report, "nfs-server", &error);
+  rig_set("AlwaysReport", "nfs-server");
   rig_write_rules("rules: [{service: mine, process: x}]");
   rig_read();
-  assert_int_equal(count_values("service-*"), 6);
+  assert_int_equal(count_values("service-*"), 8);
   assert_value("service-mine/objects-total", 0);
   assert_value("service-mine/current_connections-connect", 0);
   assert_value("service-nfs-server/current_connections-listen", 0);
@@ -180,7 +180,7 @@ TEST(a_device_left_out_is_never_queried) {
 }
 
 TEST(ports_and_owners_can_be_left_out) {
-  rig.settings.tally.report_ports = rig.settings.tally.report_owners = false;
+  rig.settings.report_ports = rig.settings.report_owners = false;
   model_add_id(model_add_device("dev", 1), CONNECTED(.module = "m"));
   model_add_id(kernel.devices[0], CONNECTED());
   rig_read();
@@ -195,7 +195,7 @@ static void add_owner(const char *name, size_t ids) {
 
 TEST(a_place_is_kept_until_a_zero_has_been_sent) {
   struct model_device *device = model_add_device("dev", 1);
-  rig.settings.tally.max_processes = 2;
+  rig.settings.max_processes = 2;
   add_owner("first", 1);
   add_owner("second", 1);
   rig_read();
@@ -222,7 +222,7 @@ TEST(a_place_is_kept_until_a_zero_has_been_sent) {
 
 TEST(the_longest_empty_gives_way) {
   struct model_device *device = model_add_device("dev", 1);
-  rig.settings.tally.max_processes = 2;
+  rig.settings.max_processes = 2;
   add_owner("z-early", 1);
   add_owner("a-late", 1);
   for (int i = 0; i < 2; i++) {
@@ -239,7 +239,7 @@ TEST(the_longest_empty_gives_way) {
 
 TEST(peers_are_distinct_addresses_of_connected_ids) {
   struct model_device *device = model_add_device("dev", 1);
-  rig.settings.tally.max_peers = 1;
+  rig.settings.max_peers = 1;
   model_add_id(device, CONNECTED(.module = "a", .remote = "192.0.2.7"));
   model_add_id(device, CONNECTED(.module = "b", .remote = "::ffff:192.0.2.7"));
   model_add_id(device, CONNECTED(.module = "a", .remote = "2001:db8::7"));

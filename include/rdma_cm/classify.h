@@ -1,0 +1,44 @@
+/* Applies a rule set to all that is in a snapshot. */
+#ifndef RDMA_CM_CLASSIFY_H
+#define RDMA_CM_CLASSIFY_H
+
+#include "rdma_cm/rules.h"
+
+#include <stdatomic.h>
+
+struct verdict {
+  const struct service *service;
+  const struct rule *rule;      /* NULL if none matches */
+  ARRAY(uint32_t) expectations; /* those that select it, by index */
+};
+
+typedef ARRAY(const struct verdict *) verdict_list;
+
+/* Each list is in the order of the snapshot's list of the same name. */
+struct verdicts {
+  ARRAY(struct device_verdicts {
+    verdict_list ids;
+    verdict_list closed;
+    verdict_list bare_qps;
+    verdict_list domains;
+  })
+  devices;
+  verdict_list sessions;
+  verdict_list removed_sessions;
+  verdict_list outcomes;
+};
+
+/* Remembers its verdicts by the facts that the rules look at, so what has not
+ * changed is not matched again. */
+struct classifier;
+
+/* `cancelled` may be NULL. */
+struct classifier *classifier_new(const atomic_bool *cancelled);
+void classifier_free(struct classifier *classifier);
+
+/* Valid until the next call. NULL if out of memory, or cancelled. */
+const struct verdicts *classify(struct classifier *classifier,
+                                const struct rule_set *rules,
+                                const struct snapshot *snapshot);
+
+#endif

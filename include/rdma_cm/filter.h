@@ -1,0 +1,74 @@
+/* Selects by plain facts: for rules, expectations and rdma-cmstat alike. */
+#ifndef RDMA_CM_FILTER_H
+#define RDMA_CM_FILTER_H
+
+#include "rdma_cm/snapshot.h"
+#include "rdma_cm/text.h"
+
+/* What is matched: an ID, or a session, outcome, QP or protection domain in the
+ * shape of one. A key matches nothing that lacks its fact. */
+struct candidate {
+  struct cm_id id;               /* `state` is CM_STATE_COUNT if it has none */
+  const struct process *process; /* or NULL */
+  const char *device;            /* or NULL */
+  const char *service;           /* NULL until the rules have named it */
+  uint8_t role;                  /* ROLE_COUNT if it has none */
+  bool is_up;
+  bool is_stuck;
+};
+
+struct candidate candidate_of_id(const struct device *device,
+                                 const struct tracked_id *tracked);
+struct candidate candidate_of_qp(const struct device *device,
+                                 const struct tracked_qp *tracked);
+struct candidate candidate_of_domain(const struct device *device,
+                                     const struct tracked_domain *tracked);
+struct candidate candidate_of_session(const struct session *session);
+struct candidate candidate_of_outcome(const struct outcome *outcome);
+
+/* What a key looks at: some bytes, a number, or both, as in an address and its
+ * port. Matching sees nothing else of a candidate. */
+struct fact {
+  const char *bytes; /* NULL if the candidate lacks the fact */
+  uint32_t size;
+  uint32_t number;
+};
+
+/* Each may use the keys of those before it. */
+enum key_user { FOR_RULES, FOR_EXPECTATIONS, FOR_COMMAND };
+
+struct key {
+  const char *name;
+  struct fact (*fact_of)(const struct candidate *candidate);
+  const struct key_type *type;
+  enum key_user user;
+  const char *preposition; /* before its values, in a sentence */
+  const char *help;
+};
+
+enum { MAX_KEYS = 24 };
+
+extern const struct key filter_keys[];
+extern const size_t filter_key_count;
+
+/* NULL if there is none. */
+const struct key *key_named(const char *name);
+
+struct term;
+
+/* Matches if, for each key that it has, any of that key's terms does. Zeroed,
+ * it matches everything. */
+struct filter {
+  ARRAY(struct term) terms; /* by key */
+};
+
+/* Gives 0 or -1. */
+int filter_add(struct filter *filter, const struct key *key, const char *value,
+               struct error *error);
+bool filter_has(const struct filter *filter, const struct key *key);
+
+bool filter_matches(const struct filter *filter,
+                    const struct candidate *candidate);
+void filter_clear(struct filter *filter);
+
+#endif

@@ -1,0 +1,35 @@
+/* All the steps as one read, for the plugin and for rdma-cmstat. */
+#ifndef RDMA_CM_PIPELINE_H
+#define RDMA_CM_PIPELINE_H
+
+#include "rdma_cm/count.h"
+
+enum log_level { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR };
+
+struct pipeline_host {
+  nanoseconds (*now)(void);
+  /* A failure is logged when it begins, and again when it is over. */
+  void (*log)(enum log_level level, const char *line); /* may be NULL */
+  subject_namer *namer;                                /* may be NULL */
+};
+
+struct report {
+  struct observation seen;
+  const struct health_report *health; /* if problems or metrics are wanted */
+  const metric_list *metrics;         /* if metrics are wanted */
+};
+
+struct pipeline;
+
+/* Borrows `settings` for life. */
+struct pipeline *pipeline_new(const struct settings *settings,
+                              struct pipeline_host host);
+void pipeline_free(struct pipeline *pipeline);
+
+/* Valid until the next read. Failures are in the report; NULL if cancelled. */
+const struct report *pipeline_read(struct pipeline *pipeline);
+
+/* From any thread: ends this read and later ones early. */
+void pipeline_cancel(struct pipeline *pipeline);
+
+#endif

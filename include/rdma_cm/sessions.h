@@ -1,0 +1,22 @@
+/* The source of storage sessions: sysfs, and the table of mounts. It never
+ * touches a mounted file system, which hangs just when it matters. */
+#ifndef RDMA_CM_SESSIONS_H
+#define RDMA_CM_SESSIONS_H
+
+#include "rdma_cm/facts.h"
+
+struct sessions;
+
+struct sessions *sessions_new(void);
+void sessions_free(struct sessions *sessions);
+
+/* Valid until the next read. A session that was there and can no longer be read
+ * stays in the list, as SESSION_UNREADABLE. */
+struct session_reading {
+  ARRAY(const struct session *) sessions;
+  const char *fault; /* or NULL; if set, the list may be short */
+};
+
+const struct session_reading *sessions_read(struct sessions *sessions);
+
+#endif

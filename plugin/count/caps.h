@@ -1,0 +1,20 @@
+/* Shares a bounded number of subjects among processes, cgroups or peers. */
+#ifndef RDMA_CM_COUNT_CAPS_H
+#define RDMA_CM_COUNT_CAPS_H
+
+#include "subjects.h"
+
+struct claim {
+  const char *label;
+  uint64_t size;         /* the larger gets a free place first */
+  struct counts *counts; /* the outcome */
+};
+
+typedef ARRAY(struct claim *) claim_list;
+
+/* Gives each claim its own subject, or the kind's `other`, and empties the
+ * list. Gives 0 or -ENOMEM. */
+int claims_settle(struct subjects *subjects, enum subject_kind kind,
+                  size_t places, claim_list *claims);
+
+#endif

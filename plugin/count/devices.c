@@ -1,0 +1,119 @@
+/* The values that are a device's own, and its ports'. */
+#include "counter.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Two devices can meet in one name only by a race of renames, or by a name made
+ * to look like a writer's escape. Their sum would be a wrong number, so neither
+ * is sent. */
+static struct counts *open_subject(struct counter *counter,
+                                   const struct subject *subject,
+                                   const struct device *device) {
+  struct counts *counts = subjects_get(&counter->subjects, subject);
+  if (!counts)
+    return NULL;
+  if (counts->read.is_kept || device->reading == READING_MISSING)
+    memset(counts->read.withheld, true, sizeof counts->read.withheld);
+  counts->read.is_kept = true;
+  return counts;
+}
+
+static void add_resource(struct counter *counter, struct counts *counts,
+                         const struct resource_total *total) {
+  const char *kind = total->kind[0] ? total->kind : "unknown";
+
+  for (size_t word = 0; word < MAX_RESOURCE_KINDS; word++) {
+    char *known = counter->resource_kinds[word];
+    if (!*known)
+      snprintf(known, RESOURCE_NAME_SIZE, "%s", kind);
+    if (strcmp(known, kind) == 0) {
+      add(counter, counts, METRIC_RESOURCES, word, total->objects);
+      start(counter, counts, METRIC_RESOURCES, word);
+      return;
+    }
+  }
+}
+
+static void add_messages(const struct counter *counter, struct counts *counts,
+                         const struct cm_messages *messages) {
+  for (size_t group = 0; messages && group < MESSAGE_GROUP_COUNT; group++)
+    for (size_t kind = 0; kind < MESSAGE_COUNT; kind++)
+      add(counter, counts, METRIC_MESSAGES, group * MESSAGE_COUNT + kind,
+          messages->count[group][kind]);
+}
+
+/* A reading that stands in has the ports as they were, too. */
+static bool is_lacking(const struct device *device, enum knowledge knowledge) {
+  return knowledge == UNREADABLE && device->reading == READING_FRESH;
+}
+
+static bool is_active(const struct port *port) {
+  return port->info.state != PORT_STATE_UNKNOWN && !port->is_down;
+}
+
+static void add_port_to_host(const struct counter *counter,
+                             const struct device *device,
+                             const struct port *port) {
+  add(counter, counter->host, METRIC_PORTS_ACTIVE, 0, is_active(port));
+  counter->host->read.withheld[METRIC_PORTS_ACTIVE] |=
+      is_lacking(device, port->state);
+  add_messages(counter, counter->host, port->new_messages);
+  if (port->messages == KNOWN)
+    start_host_messages(counter);
+}
+
+static int open_port(struct counter *counter, const struct device *device,
+                     const struct port *port) {
+  char number[sizeof "4294967295"] = "any";
+
+  if (port)
+    snprintf(number, sizeof number, "%" PRIu32, port->number);
+  struct counts *counts = open_subject(
+      counter, SUBJECT(SUBJECT_PORT, device->title, number), device);
+  if (!counts || !array_push(&counter->ports, counts))
+    return -ENOMEM;
+  if (!port)
+    return 0;
+
+  start(counter, counts, METRIC_TOTAL, 0);
+  if (port->state == KNOWN)
+    start(counter, counts, METRIC_ACTIVE, 0);
+  add(counter, counts, METRIC_ACTIVE, 0, is_active(port));
+  add_messages(counter, counts, port->new_messages);
+  counts->read.withheld[METRIC_ACTIVE] |= is_lacking(device, port->state);
+  counts->read.withheld[METRIC_MESSAGES] |= is_lacking(device, port->messages);
+  return 0;
+}
+
+int count_device(struct counter *counter, const struct device *device) {
+  struct counts *counts =
+      open_subject(counter, SUBJECT(SUBJECT_DEVICE, device->title), device);
+  if (!counts)
+    return -ENOMEM;
+
+  add(counter, counts, METRIC_CREATED, 0, device->created);
+  if (device->has_history)
+    start(counter, counts, METRIC_CREATED, 0);
+  counts->read.withheld[METRIC_CREATED] |= !device->has_history;
+  for (size_t i = 0; i < device->totals.count; i++)
+    add_resource(counter, counts, &device->totals.kinds[i]);
+
+  counter->ports.count = 0;
+  FOR_EACH (port, &device->ports) {
+    add_port_to_host(counter, device, port);
+    if (counter->settings->report_ports && open_port(counter, device, port))
+      return -ENOMEM;
+  }
+  return counter->settings->report_ports ? open_port(counter, device, NULL) : 0;
+}
+
+struct counts *port_counts(const struct counter *counter,
+                           const struct device *device, uint32_t number) {
+  const struct port *port = device_port(device, number);
+
+  if (!counter->ports.count)
+    return NULL;
+  return counter->ports
+      .items[port ? (size_t)(port - device->ports.items) : device->ports.count];
+}

@@ -1,0 +1,68 @@
+#include "log.h"
+
+static const char *const recoveries[SOURCE_COUNT] = {
+    [SOURCE_NAMESPACES] = "every network namespace can be read again",
+    [SOURCE_PORTS] = "the state of every port can be read again",
+    [SOURCE_MESSAGES] = "the CM message counters can be read again",
+    [SOURCE_SESSIONS] = "sessions can be read again",
+    [SOURCE_VERBS] = "protection domains can be read again",
+    [SOURCE_EVENTS] = "tracing no longer fails",
+};
+
+static void log_rules(struct log *log, const struct pipeline_host *host,
+                      const struct observation *seen) {
+  const char *failure = seen->rules_failure;
+
+  if (failure && strcmp(failure, log->rules_failure.text) != 0)
+    host->log(LEVEL_ERROR, failure);
+  if (!failure && log->rules_failure.text[0])
+    host->log(LEVEL_INFO, "the rules are good again");
+  error_set(&log->rules_failure, "%s", failure ? failure : "");
+
+  if (seen->rules->version != log->rules_version)
+    FOR_EACH (warning, &seen->rules->warnings)
+      host->log(LEVEL_WARNING, *warning);
+  log->rules_version = seen->rules->version;
+}
+
+static void log_incident(const struct pipeline_host *host,
+                         unsigned *reads_to_recover, enum log_level level,
+                         const char *failure, const char *recovery) {
+  if (failure && *reads_to_recover == 0)
+    host->log(level, failure);
+  if (failure)
+    *reads_to_recover = GOOD_READS_TO_RECOVER;
+  else if (*reads_to_recover && --*reads_to_recover == 0)
+    host->log(LEVEL_INFO, recovery);
+}
+
+static void log_no_devices(struct log *log, const struct pipeline_host *host,
+                           const struct settings *settings,
+                           const struct snapshot *snapshot) {
+  if (snapshot->list_failed)
+    return;
+  if (snapshot->device_count == 0 && !log->has_no_devices)
+    host->log(LEVEL_INFO,
+              settings->devices.selectors.count
+                  ? "no RDMA device is selected by the Device option; "
+                    "sending zeros until one appears"
+                  : "no RDMA devices; sending zeros until one appears");
+  log->has_no_devices = snapshot->device_count == 0;
+}
+
+void log_read(struct log *log, const struct pipeline_host *host,
+              const struct settings *settings, const struct observation *seen) {
+  const struct snapshot *snapshot = seen->snapshot;
+
+  log_rules(log, host, seen);
+  if (snapshot->failure_is_new)
+    log->reads_to_recover = 0;
+  log_incident(host, &log->reads_to_recover, LEVEL_ERROR, seen->read_failure,
+               "reads succeed again");
+  /* A source that was not asked, since its device failed, has not recovered. */
+  for (size_t source = 0; source < SOURCE_COUNT; source++)
+    if (snapshot->faults[source] || !snapshot->failed_reads)
+      log_incident(host, &log->source_reads_to_recover[source], LEVEL_WARNING,
+                   snapshot->faults[source], recoveries[source]);
+  log_no_devices(log, host, settings, snapshot);
+}

@@ -1,0 +1,20 @@
+/* What is logged: a failure once when it begins, and once when it is over. */
+#ifndef RDMA_CM_PIPELINE_LOG_H
+#define RDMA_CM_PIPELINE_LOG_H
+
+#include "rdma_cm/pipeline.h"
+
+/* Zeroed, nothing has been logged. */
+struct log {
+  struct error rules_failure; /* empty while the rules are good */
+  uint64_t rules_version;
+  /* Good reads still needed; 0 outside an incident. */
+  unsigned reads_to_recover;
+  unsigned source_reads_to_recover[SOURCE_COUNT];
+  bool has_no_devices;
+};
+
+void log_read(struct log *log, const struct pipeline_host *host,
+              const struct settings *settings, const struct observation *seen);
+
+#endif

@@ -1,0 +1,118 @@
+/* Keeps a rule set in step with its files. */
+#include "file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+struct rule_files {
+  struct rule_set set;
+  bool uses_default_file;
+  bool needs_parsing; /* a file has changed since the last try */
+  bool is_broken;
+  struct error breakage;
+  ARRAY(byte_list) contents;      /* of each file */
+  ARRAY(struct rules_text) texts; /* the files, then any built-in rules */
+  byte_list fresh;
+};
+
+/* All files or none, since their order decides what a rule means. */
+static int replace_set(struct rule_files *files) {
+  struct rule_set set = {0};
+
+  if (rule_set_parse(&set, files->texts.items, files->texts.count,
+                     &files->breakage))
+    return -1;
+  set.version = files->set.version + 1;
+  rule_set_clear(&files->set);
+  files->set = set;
+  return 0;
+}
+
+static int list_texts(struct rule_files *files,
+                      const struct settings *settings) {
+  const string_list *paths = &settings->rules_files;
+  size_t count = paths->count ? paths->count : 1;
+
+  if (array_reserve(&files->texts, count + 1))
+    return -1;
+  files->uses_default_file = paths->count == 0;
+  for (size_t i = 0; i < count; i++) {
+    if (!array_append(&files->contents))
+      return -1;
+    files->texts.items[files->texts.count++] = (struct rules_text){
+        .file = paths->count ? paths->items[i] : ETC_RULES_FILE};
+  }
+  if (settings->builtin_rules)
+    files->texts.items[files->texts.count++] = (struct rules_text){
+        builtin_rules_file, builtin_rules_text, builtin_rules_size, true};
+  return 0;
+}
+
+struct rule_files *rule_files_new(const struct settings *settings) {
+  struct rule_files *files = calloc(1, sizeof *files);
+
+  if (files && list_texts(files, settings) == 0 && replace_set(files) == 0)
+    return files;
+  rule_files_free(files);
+  return NULL;
+}
+
+void rule_files_free(struct rule_files *files) {
+  if (!files)
+    return;
+  rule_set_clear(&files->set);
+  FOR_EACH (bytes, &files->contents)
+    free(bytes->items);
+  free(files->contents.items);
+  free(files->texts.items);
+  free(files->fresh.items);
+  free(files);
+}
+
+static const char *default_file(void) {
+  struct stat status;
+  bool is_own = strcmp(SYSCONF_RULES_FILE, ETC_RULES_FILE) != 0 &&
+                lstat(SYSCONF_RULES_FILE, &status) == 0;
+  return is_own ? SYSCONF_RULES_FILE : ETC_RULES_FILE;
+}
+
+/* Compares the bytes, since an edit can leave size and time as they were. */
+static int reread(struct rule_files *files, size_t index, struct error *error) {
+  struct rules_text *text = &files->texts.items[index];
+  byte_list old = files->contents.items[index];
+  const char *path = files->uses_default_file ? default_file() : text->file;
+
+  if (rules_file_read(path, files->uses_default_file, &files->fresh, error))
+    return -1;
+  byte_list fresh = files->fresh;
+  if (strcmp(path, text->file) == 0 && fresh.count == old.count &&
+      (old.count == 0 || memcmp(fresh.items, old.items, old.count) == 0))
+    return 0;
+
+  *text = (struct rules_text){path, fresh.items, fresh.count, false};
+  files->contents.items[index] = fresh;
+  files->fresh = old;
+  files->needs_parsing = true;
+  return 0;
+}
+
+int rule_files_refresh(struct rule_files *files, struct error *error) {
+  for (size_t i = 0; i < files->contents.count; i++)
+    if (reread(files, i, error))
+      return -1;
+
+  if (files->needs_parsing) {
+    errno = 0;
+    files->is_broken = replace_set(files) != 0;
+    /* Want of memory is no fault of the file's, so that is tried again. */
+    files->needs_parsing = files->is_broken && errno == ENOMEM;
+  }
+  if (!files->is_broken)
+    return 0;
+  *error = files->breakage;
+  return -1;
+}
+
+const struct rule_set *rule_files_set(const struct rule_files *files) {
+  return &files->set;
+}

@@ -1,0 +1,251 @@
+#include "term.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
+
+enum { KERNEL_NAME_LENGTH = 15, IPV4_BITS = 32, IPV6_BITS = 128 };
+
+bool term_matches(const struct term *term, struct fact fact) {
+  const struct key_type *type = term->key->type;
+  return fact.bytes && fact.number >= term->low && fact.number <= term->high &&
+         (!type->matches_bytes || type->matches_bytes(term, fact));
+}
+
+/* Words */
+
+int parse_word(const char *what, const char *value, const char *const *words,
+               size_t count, struct error *error) {
+  int found = vocabulary_find(value, words, count);
+  if (found >= 0)
+    return found;
+
+  char choices[256] = "";
+  for (size_t i = 0, used = 0; i < count; i++, used = strlen(choices))
+    snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "",
+             words[i]);
+  return error_set(error,
+                   "unknown %s \"%.64s\"; did you mean \"%s\"? (one of: %s)",
+                   what, value, text_nearest(value, words, count), choices);
+}
+
+static int parse_one_of(struct term *term, const char *value,
+                        const char *const *words, size_t count,
+                        struct error *error) {
+  int found = parse_word(term->key->name, value, words, count, error);
+  term->low = term->high = (uint32_t)found;
+  return found < 0 ? -1 : 0;
+}
+
+static int parse_role(struct term *term, const char *value,
+                      struct error *error) {
+  return parse_one_of(term, value, role_names, ROLE_COUNT, error);
+}
+
+static int parse_port_space(struct term *term, const char *value,
+                            struct error *error) {
+  return parse_one_of(term, value, port_space_names, SPACE_UNKNOWN, error);
+}
+
+static int parse_state(struct term *term, const char *value,
+                       struct error *error) {
+  return parse_one_of(term, value, cm_state_names, CM_STATE_COUNT, error);
+}
+
+const struct key_type role_type = {.parse = parse_role};
+const struct key_type port_space_type = {.parse = parse_port_space};
+const struct key_type state_type = {.parse = parse_state};
+
+/* Numbers */
+
+/* Reads decimal digits and the blanks around them, and moves past. */
+static bool take_number(const char **text, uint32_t most, uint32_t *number) {
+  const char *digits = *text + strspn(*text, " ");
+  char *end;
+
+  if (!isdigit((unsigned char)*digits))
+    return false;
+  unsigned long long value = strtoull(digits, &end, 10);
+  *text = end + strspn(end, " ");
+  *number = (uint32_t)value;
+  return value <= most;
+}
+
+bool parse_number(const char *text, uint32_t *number) {
+  return take_number(&text, UINT32_MAX, number) && !*text;
+}
+
+static int parse_one_number(struct term *term, const char *value,
+                            struct error *error) {
+  if (!parse_number(value, &term->low))
+    return error_set(error, "expected a number, not \"%.64s\"", value);
+  term->high = term->low;
+  return 0;
+}
+
+static int parse_device_port(struct term *term, const char *value,
+                             struct error *error) {
+  if (strcmp(value, "any") == 0)
+    term->low = PORT_ANY;
+  else if (!parse_number(value, &term->low))
+    return error_set(error, "expected a number or \"any\", not \"%.64s\"",
+                     value);
+  term->high = term->low;
+  return 0;
+}
+
+static int parse_port_range(struct term *term, const char *value,
+                            struct error *error) {
+  const char *rest = value;
+
+  bool valid = take_number(&rest, UINT16_MAX, &term->low);
+  term->high = term->low;
+  if (valid && *rest == '-') {
+    rest++;
+    valid = take_number(&rest, UINT16_MAX, &term->high);
+  }
+  if (!valid || *rest || term->high == 0 || term->low > term->high)
+    return error_set(error,
+                     "bad %s \"%.64s\": expected a port from 1 to 65535, or a "
+                     "range such as 4420-4430",
+                     term->key->name, value);
+  return 0;
+}
+
+const struct key_type number_type = {.parse = parse_one_number};
+const struct key_type device_port_type = {.parse = parse_device_port};
+const struct key_type port_range_type = {.parse = parse_port_range};
+
+/* Addresses */
+
+static int parse_prefix(struct term *term, const char *value,
+                        struct error *error) {
+  const char *start = value + strspn(value, " ");
+  size_t length = strcspn(start, "/ ");
+  const char *rest = start + length + strspn(start + length, " ");
+  char address[ADDRESS_TEXT_SIZE + 1]; /* so that too long stays invalid */
+  struct in_addr ipv4;
+  uint32_t most = IPV6_BITS;
+
+  snprintf(address, sizeof address, "%.*s", (int)length, start);
+  bool valid = inet_pton(AF_INET6, address, term->prefix.bytes) == 1;
+  if (inet_pton(AF_INET, address, &ipv4) == 1) {
+    term->prefix = address_from_ipv4(&ipv4);
+    most = IPV4_BITS;
+    valid = true;
+  }
+  if (!valid || (*rest && *rest != '/'))
+    return error_set(error,
+                     "bad %s \"%.64s\": expected an IPv4 or IPv6 address, or a "
+                     "prefix such as 10.20.0.0/16",
+                     term->key->name, value);
+
+  uint32_t bits = most;
+  if (*rest++ == '/' && (!take_number(&rest, most, &bits) || *rest))
+    return error_set(error,
+                     "bad %s \"%.64s\": the prefix length must be from 0 to %u",
+                     term->key->name, value, most);
+  term->prefix_bits = bits + IPV6_BITS - most;
+  return 0;
+}
+
+static bool matches_prefix(const struct term *term, struct fact fact) {
+  size_t bytes = term->prefix_bits / 8;
+  unsigned bits = term->prefix_bits % 8;
+  struct address address;
+
+  if (fact.size == ADDRESS_SIZE)
+    memcpy(&address, fact.bytes, ADDRESS_SIZE);
+  else if (term->prefix_bits >= IPV6_BITS - IPV4_BITS)
+    address = address_from_ipv4(fact.bytes);
+  else
+    return false; /* ::/0 is not meant to take IPv4 */
+  return memcmp(term->prefix.bytes, address.bytes, bytes) == 0 &&
+         (bits == 0 ||
+          (term->prefix.bytes[bytes] ^ address.bytes[bytes]) >> (8 - bits) ==
+              0);
+}
+
+const struct key_type prefix_type = {parse_prefix, matches_prefix};
+
+/* Names */
+
+static size_t literal_length(const char *pattern) {
+  return strcspn(pattern, "*?[\\");
+}
+
+static int parse_name(struct term *term, const char *value,
+                      struct error *error) {
+  if (!*value)
+    return error_set(error, "%s is empty", term->key->name);
+  term->is_glob = value[literal_length(value)];
+  term->pattern = strdup(value);
+  return term->pattern ? 0 : error_set(error, "out of memory");
+}
+
+static bool matches_name(const struct term *term, const char *name) {
+  return term->is_glob ? fnmatch(term->pattern, name, 0) == 0
+                       : strcmp(term->pattern, name) == 0;
+}
+
+static bool matches_any_name(const struct term *term, struct fact fact) {
+  for (const char *name = fact.bytes; name < fact.bytes + fact.size;
+       name += strlen(name) + 1)
+    if (matches_name(term, name))
+      return true;
+  return false;
+}
+
+/* A rule may give a service a name that looks like a glob. */
+static bool matches_service(const struct term *term, struct fact fact) {
+  return strcmp(term->pattern, fact.bytes) == 0 ||
+         matches_name(term, fact.bytes);
+}
+
+static int parse_process(struct term *term, const char *value,
+                         struct error *error) {
+  if (parse_name(term, value, error))
+    return -1;
+  if (literal_length(value) >= KERNEL_NAME_LENGTH) {
+    term->pattern[KERNEL_NAME_LENGTH] = '\0';
+    term->is_glob = false;
+  }
+  return 0;
+}
+
+/* In brackets a dash makes a range, so it stays. */
+static void dashes_to_underscores(char *text) {
+  for (bool in_brackets = false; *text; text++) {
+    if (*text == '[' || *text == ']')
+      in_brackets = *text == '[';
+    if (*text == '-' && !in_brackets)
+      *text = '_';
+  }
+}
+
+static int parse_module(struct term *term, const char *value,
+                        struct error *error) {
+  if (strchr(value, ','))
+    return error_set(
+        error, "bad module \"%.64s\": write several as a list, such as [a, b]",
+        value);
+  if (parse_name(term, value, error))
+    return -1;
+  dashes_to_underscores(term->pattern);
+  return 0;
+}
+
+static bool matches_module(const struct term *term, struct fact fact) {
+  char name[64];
+  if (!strchr(fact.bytes, '-'))
+    return matches_name(term, fact.bytes);
+  snprintf(name, sizeof name, "%s", fact.bytes);
+  dashes_to_underscores(name);
+  return matches_name(term, name);
+}
+
+const struct key_type name_type = {parse_name, matches_any_name};
+const struct key_type service_type = {parse_name, matches_service};
+const struct key_type process_type = {parse_process, matches_any_name};
+const struct key_type module_type = {parse_module, matches_module};

@@ -1,0 +1,43 @@
+/* iSCSI sessions over iSER. */
+#include "scsi_host.h"
+
+#define CONNECTION "/sys/class/iscsi_connection/connection%s:0/"
+
+static int describe(int folder, const char *name, struct record *record) {
+  const char *number = name + strcspn(name, "0123456789");
+  char host[SCSI_HOST_PATH_SIZE];
+  char address[256];
+  uint64_t port = 0;
+
+  int status = find_scsi_host(folder, name, "iscsi_iser", record, host);
+  if (status || record->is_foreign)
+    return status;
+
+  status =
+      sysfs_text(record->target, TARGET_SIZE, folder, "%s/targetname", name);
+  /* The plain `address` cannot be read while the session is down. */
+  if (status == 0)
+    status = sysfs_text(address, sizeof address, AT_FDCWD,
+                        CONNECTION "persistent_address", number);
+  if (status == 0)
+    status =
+        sysfs_number(&port, AT_FDCWD, CONNECTION "persistent_port", number);
+  if (status)
+    return status;
+  /* iscsid names the session as it first logs in. */
+  if (strcmp(record->target, "(null)") == 0 || port == 0)
+    return -ENOENT;
+  record->session.remote = endpoint_from_text(address);
+  record->session.remote.port = (uint16_t)port;
+  record->session.queues = 1;
+  return 0;
+}
+
+const struct consumer iser_consumer = {
+    .title = "iSER",
+    .module = "ib_iser",
+    .list = list_class,
+    .class_folder = "/sys/class/iscsi_session",
+    .up_state = "LOGGED_IN",
+    .describe = describe,
+};

@@ -1,0 +1,23 @@
+/* Carries what is known of each ID from one reading of a device to the next. */
+#ifndef RDMA_CM_TRACK_IDS_H
+#define RDMA_CM_TRACK_IDS_H
+
+#include "watched.h"
+
+#include "rdma_cm/owners.h"
+
+/* What the device's reader has just read. */
+struct id_reading {
+  size_t count;
+  const struct qp_reading *qps;
+  nanoseconds time;
+};
+
+/* Working space, reused from device to device. */
+typedef ARRAY(const struct process *) owner_list;
+
+/* Gives 0, or a negative errno and leaves the last reading as it was. */
+int ids_update(struct watched *watched, const struct id_reading *reading,
+               struct owners *owners, owner_list *scratch);
+
+#endif

@@ -1,0 +1,211 @@
+#include "ports.h"
+
+#include "rdma_cm/messages.h"
+
+/* Asking for a port's state is a firmware command, and a switchdev device has a
+ * port for each virtual function. */
+enum { MAX_IDLE_PORTS_ASKED = 8 };
+
+/* The longest that a count of messages can be late. */
+#define RECOUNT_AFTER (60 * SECOND)
+
+struct message_history {
+  struct cm_messages counts;
+  struct cm_messages increase;
+  nanoseconds counted_at;
+  bool are_moving;
+};
+
+struct port_history {
+  struct message_history *messages; /* once they have been read */
+  size_t connected_ids;             /* when the messages were last read */
+  bool lacked_messages;
+  bool has_held_ids;
+  bool held_ids_while_active;
+};
+
+int ports_init(struct watched *watched) {
+  struct device *device = &watched->device;
+  const struct device_info *info = &device->info;
+
+  for (uint32_t number = info->first_port; number <= info->last_port; number++)
+    if (!array_append(&watched->port_histories) ||
+        !array_push(&device->ports,
+                    (struct port){.number = number,
+                                  .info = {.transport = info->transport,
+                                           .state = PORT_STATE_UNKNOWN}}))
+      return -ENOMEM;
+  return 0;
+}
+
+void ports_clear(struct watched *watched) {
+  FOR_EACH (history, &watched->port_histories)
+    free(history->messages);
+  free(watched->port_histories.items);
+  free(watched->device.ports.items);
+}
+
+void ports_begin_read(struct watched *watched) {
+  FOR_EACH (port, &watched->device.ports) {
+    port->state = port->state == NOT_THERE ? NOT_THERE : UNREADABLE;
+    port->messages = port->messages == NOT_THERE ? NOT_THERE : UNREADABLE;
+    port->new_messages = NULL;
+  }
+}
+
+void ports_count_ids(struct watched *watched) {
+  struct device *device = &watched->device;
+
+  FOR_EACH (port, &device->ports)
+    port->ids = port->connected_ids = 0;
+  FOR_EACH (tracked, &device->ids) {
+    uint32_t index = tracked->id.port - device->info.first_port;
+    if (index >= device->ports.count)
+      continue;
+    device->ports.items[index].ids++;
+    device->ports.items[index].connected_ids += tracked->id.state == CM_CONNECT;
+    watched->port_histories.items[index].has_held_ids = true;
+  }
+}
+
+static bool is_asked(const struct watched *watched, size_t index) {
+  return watched->device.ports.count <= MAX_IDLE_PORTS_ASKED ||
+         watched->port_histories.items[index].has_held_ids;
+}
+
+/* The IDs were read first. So if the port is active now, they are those that it
+ * held while it was. */
+static int read_state(const struct device *device, struct port *port,
+                      struct port_history *history, struct nldev *nldev) {
+  struct port_info info;
+
+  int status = nldev_get_port(nldev, &device->info, port->number, &info);
+  if (status == 0 && info.state == PORT_STATE_UNKNOWN)
+    status = -EBADMSG;
+  port->state = status ? UNREADABLE : KNOWN;
+  if (status)
+    return status;
+
+  port->info = info;
+  port->is_down = info.state != PORT_ACTIVE && info.state != PORT_ACTIVE_DEFER;
+  if (!port->is_down)
+    history->held_ids_while_active = port->ids > 0;
+  port->is_in_use = port->ids > 0 || history->held_ids_while_active;
+  return 0;
+}
+
+int ports_read_states(struct watched *watched, struct nldev *nldev,
+                      uint32_t *failed) {
+  struct device *device = &watched->device;
+  int failure = 0;
+
+  for (size_t i = 0; i < device->ports.count; i++) {
+    int status = is_asked(watched, i)
+                     ? read_state(device, &device->ports.items[i],
+                                  &watched->port_histories.items[i], nldev)
+                     : 0;
+    if (status) {
+      failure = status;
+      *failed = device->ports.items[i].number;
+    }
+  }
+  return failure;
+}
+
+/* Gives whether any count has changed. */
+static bool take_counts(struct message_history *history,
+                        const struct cm_messages *counts) {
+  bool have_changed = memcmp(counts, &history->counts, sizeof *counts) != 0;
+
+  for (size_t group = 0; group < MESSAGE_GROUP_COUNT; group++)
+    for (size_t kind = 0; kind < MESSAGE_COUNT; kind++) {
+      uint64_t before = history->counts.count[group][kind];
+      uint64_t now = counts->count[group][kind];
+      /* They start again when ib_cm is reloaded. */
+      history->increase.count[group][kind] = now < before ? now : now - before;
+    }
+  history->counts = *counts;
+  return have_changed;
+}
+
+/* A port has 44 files, which would cost more than all the rest of a small read.
+ * Other messages follow a request, or the end of a connection, so on a port
+ * that has seen neither it is enough to look at the two counts of requests. */
+static int needs_recount(const struct device *device, const struct port *port,
+                         const struct port_history *history, nanoseconds now,
+                         bool *is_needed) {
+  const struct message_history *messages = history->messages;
+
+  *is_needed = !messages || messages->are_moving ||
+               port->connected_ids != history->connected_ids ||
+               now - messages->counted_at >= RECOUNT_AFTER;
+  if (*is_needed)
+    return 0;
+
+  struct cm_messages counts = messages->counts;
+  int status = messages_read(device->info.name, port->number, true, &counts);
+  *is_needed = memcmp(&counts, &messages->counts, sizeof counts) != 0;
+  return status;
+}
+
+static int recount(const struct device *device, struct port *port,
+                   struct port_history *history, nanoseconds now) {
+  struct cm_messages counts;
+
+  int status = messages_read(device->info.name, port->number, false, &counts);
+  if (status)
+    return status;
+  if (!history->messages) {
+    history->messages = calloc(1, sizeof *history->messages);
+    if (!history->messages)
+      return -ENOMEM;
+    if (!history->lacked_messages)
+      history->messages->counts = counts;
+  }
+
+  history->messages->are_moving = take_counts(history->messages, &counts);
+  history->messages->counted_at = now;
+  history->connected_ids = port->connected_ids;
+  if (history->messages->are_moving)
+    port->new_messages = &history->messages->increase;
+  return 0;
+}
+
+static int read_messages(const struct device *device, struct port *port,
+                         struct port_history *history, nanoseconds now) {
+  bool is_needed;
+
+  int status = needs_recount(device, port, history, now, &is_needed);
+  if (status == 0 && is_needed)
+    status = recount(device, port, history, now);
+  if (status == -ENOENT) {
+    history->lacked_messages = true;
+    port->messages = history->messages ? UNREADABLE : NOT_THERE;
+    return 0;
+  }
+  port->messages = status ? UNREADABLE : KNOWN;
+  if (status && history->messages)
+    history->messages->are_moving = true; /* so that all are tried again */
+  return status;
+}
+
+int ports_read_messages(struct watched *watched, nanoseconds now,
+                        uint32_t *failed) {
+  struct device *device = &watched->device;
+  int failure = 0;
+
+  /* sysfs shows only the devices of our own network namespace. */
+  if (device->netns || device->info.transport == TRANSPORT_IWARP)
+    return 0;
+  for (size_t i = 0; i < device->ports.count; i++) {
+    int status = is_asked(watched, i)
+                     ? read_messages(device, &device->ports.items[i],
+                                     &watched->port_histories.items[i], now)
+                     : 0;
+    if (status) {
+      failure = status;
+      *failed = device->ports.items[i].number;
+    }
+  }
+  return failure;
+}

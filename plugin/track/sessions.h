@@ -1,0 +1,41 @@
+/* Follows sessions from read to read, and joins them to their IDs. */
+#ifndef RDMA_CM_TRACK_SESSIONS_H
+#define RDMA_CM_TRACK_SESSIONS_H
+
+#include "devices.h"
+
+#include "rdma_cm/map.h"
+#include "rdma_cm/sessions.h"
+
+struct followed {
+  struct tracked_session tracked;
+  /* What its IDs must have. The local address that IDs were seen to have is no
+   * part of it, since a new connection may take another. */
+  struct endpoint bound_to;
+  nanoseconds seen_down_at;
+  bool is_listed; /* in this read */
+};
+
+struct path_entry;
+
+/* Zeroed, it is empty. */
+struct session_tracker {
+  struct map followed;
+  ARRAY(struct followed *) by_path;
+  ARRAY(struct path_entry) paths;
+  session_list sessions; /* as by_path */
+  session_list removed;
+};
+
+void session_tracker_clear(struct session_tracker *tracker);
+
+/* Fills `sessions` and `removed`, and sets each ID's `path`. Gives 0, or
+ * -ENOMEM and no session. */
+int sessions_update(struct session_tracker *tracker,
+                    const struct session_reading *reading,
+                    const struct devices *devices, nanoseconds now);
+
+/* The second half of that, in paths.c. */
+int paths_join(struct session_tracker *tracker, const struct devices *devices);
+
+#endif

@@ -1,0 +1,30 @@
+/* A device, and what this step must remember of it besides. */
+#ifndef RDMA_CM_TRACK_WATCHED_H
+#define RDMA_CM_TRACK_WATCHED_H
+
+#include "rdma_cm/devices.h"
+#include "rdma_cm/snapshot.h"
+
+struct id_history {
+  nanoseconds waiting_since;
+  uint8_t role_checks;
+  bool qp_is_down;
+};
+
+struct port_history;
+
+struct watched {
+  struct device device;
+  struct found_device place;
+  struct id_reader *reader;
+  ARRAY(struct id_history) id_histories;     /* as device.ids */
+  ARRAY(struct port_history) port_histories; /* as device.ports */
+  unsigned failures;                         /* in a row */
+  unsigned reads_to_recover;
+  uint64_t numbered; /* IDs that the reader has seen made, and not yet told */
+  uint64_t traced;   /* IDs that events have told, and the reader not yet */
+  bool has_reading;
+  bool is_baseline; /* it was there at the first read */
+};
+
+#endif
