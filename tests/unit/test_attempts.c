@@ -1,4 +1,4 @@
-/* From the tracer's events to verdicts. Each story is what the kernel traces of
+/* From the tracer's events to endings. Each story is what the kernel traces of
  * one ID, and how it must be judged. */
 #include "test.h"
 
@@ -16,7 +16,7 @@ struct step {
 struct story {
   const char *name;
   enum { CLIENT = 0, SERVER = 1, IWARP = 2, NO_DEVICE = 4, OLD = 8 } traits;
-  const char *verdicts;
+  const char *endings;
   struct step steps[MAX_STEPS]; /* up to EVENT_DESTROY */
 };
 
@@ -99,7 +99,7 @@ struct life {
   bool has_lost_events;
   bool was_established;
   unsigned outcomes; /* other than closed */
-  char verdicts[128];
+  char endings[128];
 };
 
 static nanoseconds now = SECOND;
@@ -129,27 +129,26 @@ static struct event next_event(struct life *life) {
   };
 }
 
-static struct verdicts advance(struct attempts *attempts, struct life *life) {
+static struct endings advance(struct attempts *attempts, struct life *life) {
   struct event event = next_event(life);
-  struct verdicts verdicts = attempts_judge(attempts, &event);
+  struct endings endings = attempts_judge(attempts, &event);
 
-  for (size_t i = 0; i < verdicts.count; i++) {
-    const struct verdict *verdict = &verdicts.items[i];
-    size_t used = strlen(life->verdicts);
-    snprintf(life->verdicts + used, sizeof life->verdicts - used, "%s%s",
+  for (size_t i = 0; i < endings.count; i++) {
+    const struct ending *ending = &endings.items[i];
+    size_t used = strlen(life->endings);
+    snprintf(life->endings + used, sizeof life->endings - used, "%s%s",
              used ? " " : "",
-             verdict->kind == OUTCOME_FAILED
-                 ? reason_names[verdict->reason]
-                 : outcome_kind_names[verdict->kind]);
-    life->outcomes += verdict->kind != OUTCOME_CLOSED;
+             ending->kind == OUTCOME_FAILED ? reason_names[ending->reason]
+                                            : outcome_kind_names[ending->kind]);
+    life->outcomes += ending->kind != OUTCOME_CLOSED;
   }
-  return verdicts;
+  return endings;
 }
 
-static void check_verdicts(const struct life *life) {
-  if (strcmp(life->verdicts, life->story->verdicts) != 0)
-    fail_msg("%s: \"%s\", not \"%s\"", life->story->name, life->verdicts,
-             life->story->verdicts);
+static void check_endings(const struct life *life) {
+  if (strcmp(life->endings, life->story->endings) != 0)
+    fail_msg("%s: \"%s\", not \"%s\"", life->story->name, life->endings,
+             life->story->endings);
 }
 
 static struct life life_of(const char *name, uint32_t number) {
@@ -176,12 +175,12 @@ static uint32_t roll(uint64_t *seed, size_t sides) {
 /* What holds whatever is lost: no attempt counts twice, and none is said to be
  * established that was not. */
 static void check_despite_losses(const struct life *life) {
-  const char *truth = life->story->verdicts;
+  const char *truth = life->story->endings;
   unsigned attempts = strstr(truth, "unresolved unresolved") ? 3 : 1;
 
   if (life->outcomes > attempts ||
-      (strstr(life->verdicts, "established") && !strstr(truth, "established")))
-    fail_msg("%s: \"%s\"", life->story->name, life->verdicts);
+      (strstr(life->endings, "established") && !strstr(truth, "established")))
+    fail_msg("%s: \"%s\"", life->story->name, life->endings);
 }
 
 /* Stories interleave at random, and each address is used again at once. */
@@ -208,10 +207,10 @@ static void play(uint64_t seed, unsigned percent_lost) {
       advance(attempts, life);
     }
     if (is_over(life))
-      (percent_lost ? check_despite_losses : check_verdicts)(life);
+      (percent_lost ? check_despite_losses : check_endings)(life);
     /* Another ID's loss may cost a failure, but never a success. */
     if (is_over(life) && life->was_established && !life->has_lost_events)
-      check_verdicts(life);
+      check_endings(life);
 
     if (i % 1000)
       continue;
@@ -225,13 +224,13 @@ static void play(uint64_t seed, unsigned percent_lost) {
   attempts_free(attempts);
 }
 
-TEST(each_story_has_its_verdicts) {
+TEST(each_story_has_its_endings) {
   struct attempts *attempts = attempts_new();
   for (uint32_t i = 0; i < LENGTH(stories); i++) {
     struct life life = {.story = &stories[i], .number = i};
     while (!is_over(&life))
       advance(attempts, &life);
-    check_verdicts(&life);
+    check_endings(&life);
   }
   attempts_free(attempts);
 }
@@ -252,9 +251,9 @@ TEST(durations_are_given_only_for_what_was_seen_to_begin) {
 
   advance(attempts, &life);
   now += 5 * SECOND;
-  struct verdict verdict = advance(attempts, &life).items[0];
-  assert_true(verdict.has_duration);
-  assert_int_equal(verdict.duration, 5 * SECOND + STEP_TIME);
+  struct ending ending = advance(attempts, &life).items[0];
+  assert_true(ending.has_duration);
+  assert_int_equal(ending.duration, 5 * SECOND + STEP_TIME);
   now += 60 * SECOND;
   assert_int_equal(advance(attempts, &life).items[0].duration,
                    60 * SECOND + STEP_TIME);
@@ -305,7 +304,7 @@ TEST(a_loss_leaves_no_attempt_open) {
 
   /* Its end shows that it was established, but not when. */
   assert_false(advance(attempts, &before).items[0].has_duration);
-  check_verdicts(&before);
+  check_endings(&before);
   attempts_free(attempts);
 }
 
@@ -321,12 +320,12 @@ TEST(connections_give_way_to_open_attempts) {
     struct life life = life_of("a kernel client", number);
     advance(attempts, &life);
     advance(attempts, &life);
-    assert_string_equal(life.verdicts, "established");
+    assert_string_equal(life.endings, "established");
   }
   assert_true(is_listed(attempts, &waiting));
   assert_int_equal(attempts_take_overflow(attempts), 0);
   assert_false(advance(attempts, &first).items[0].has_duration);
-  check_verdicts(&first);
+  check_endings(&first);
   attempts_free(attempts);
 }
 
@@ -349,7 +348,7 @@ TEST(open_attempts_that_find_no_room_are_counted) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(each_story_has_its_verdicts),
+      cmocka_unit_test(each_story_has_its_endings),
       cmocka_unit_test(the_order_of_different_ids_does_not_matter),
       cmocka_unit_test(losses_count_nothing_twice_and_invent_no_success),
       cmocka_unit_test(durations_are_given_only_for_what_was_seen_to_begin),

@@ -1,4 +1,4 @@
-/* From verdicts to the outcomes of a read. */
+/* From endings to the outcomes of a read. */
 #include "test.h"
 
 #include "../../plugin/source/events/journal.h"
@@ -11,11 +11,11 @@ struct record {
   char cgroups[EVENT_CGROUPS_SIZE];
 };
 
-static const struct verdict refused = {.kind = OUTCOME_FAILED,
-                                       .reason = REASON_NO_LISTENER,
-                                       .status = 8,
-                                       .duration = 10,
-                                       .has_duration = true};
+static const struct ending refused = {.kind = OUTCOME_FAILED,
+                                      .reason = REASON_NO_LISTENER,
+                                      .status = 8,
+                                      .duration = 10,
+                                      .has_duration = true};
 
 static void set_address(__u8 *bytes, uint32_t address, uint32_t port) {
   struct sockaddr_in ipv4 = {.sin_family = AF_INET,

@@ -87,7 +87,7 @@ struct step {
   struct attempt attempt;
   bool is_in_doubt;
   const struct event *event;
-  struct verdicts verdicts;
+  struct endings endings;
 };
 
 static void enter(struct step *step, enum phase phase) {
@@ -100,7 +100,7 @@ static void conclude(struct step *step, enum outcome_kind kind,
   nanoseconds since = step->attempt.since;
   nanoseconds now = step->event->time;
 
-  step->verdicts.items[step->verdicts.count++] = (struct verdict){
+  step->endings.items[step->endings.count++] = (struct ending){
       .duration = since && now > since ? now - since : 0,
       .has_duration = since != 0,
       .status = step->event->status,
@@ -271,8 +271,8 @@ static void store(struct attempts *attempts, struct attempt *place,
   *place = attempt->phase == UNSEEN ? (struct attempt){0} : *attempt;
 }
 
-struct verdicts attempts_judge(struct attempts *attempts,
-                               const struct event *event) {
+struct endings attempts_judge(struct attempts *attempts,
+                              const struct event *event) {
   struct attempt *place = place_for(attempts, event->address);
   struct step step = {
       .attempt = {.address = event->address,
@@ -303,7 +303,7 @@ struct verdicts attempts_judge(struct attempts *attempts,
   }
   if (step.attempt.phase != UNSEEN || place->address == event->address)
     store(attempts, place, &step.attempt);
-  return step.verdicts;
+  return step.endings;
 }
 
 static int compare_keys(const void *a, const void *b) {

@@ -9,7 +9,8 @@
 
 enum { MAX_FOLLOWED_IDS = 6144 * 16 };
 
-struct verdict {
+/* What an outcome adds to the facts in its event. */
+struct ending {
   nanoseconds duration;
   bool has_duration;
   int32_t status;
@@ -18,9 +19,9 @@ struct verdict {
 };
 
 /* One event can show that a connection was both made and closed. */
-struct verdicts {
+struct endings {
   size_t count;
-  struct verdict items[2];
+  struct ending items[2];
 };
 
 struct attempts;
@@ -28,8 +29,8 @@ struct attempts;
 struct attempts *attempts_new(void);
 void attempts_free(struct attempts *attempts);
 
-struct verdicts attempts_judge(struct attempts *attempts,
-                               const struct event *event);
+struct endings attempts_judge(struct attempts *attempts,
+                              const struct event *event);
 
 /* Events were lost just now, so any open attempt may have ended unseen. */
 void attempts_doubt(struct attempts *attempts);

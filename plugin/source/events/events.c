@@ -82,10 +82,10 @@ static void take_event(void *context, const struct event *event) {
   struct events *events = context;
 
   note_losses(events, &events->dropped, event->lost);
-  struct verdicts verdicts = attempts_judge(events->attempts, event);
-  for (size_t i = 0; i < verdicts.count; i++)
-    journal_add(events->journal, event, &verdicts.items[i]);
-  if (verdicts.count && !events->has_news) {
+  struct endings endings = attempts_judge(events->attempts, event);
+  for (size_t i = 0; i < endings.count; i++)
+    journal_add(events->journal, event, &endings.items[i]);
+  if (endings.count && !events->has_news) {
     events->has_news = true;
     eventfd_write(events->news_signal, 1);
   }

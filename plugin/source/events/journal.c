@@ -180,16 +180,16 @@ static uint16_t *find_like(struct journal *journal,
 }
 
 void journal_add(struct journal *journal, const struct event *event,
-                 const struct verdict *verdict) {
+                 const struct ending *ending) {
   struct batch *batch = &journal->filling;
   struct outcome outcome = {
       .id = describe_id(event),
       .time = event->time,
-      .duration = verdict->duration,
-      .has_duration = verdict->has_duration,
-      .status = verdict->status,
-      .kind = verdict->kind,
-      .reason = verdict->reason,
+      .duration = ending->duration,
+      .has_duration = ending->has_duration,
+      .status = ending->status,
+      .kind = ending->kind,
+      .reason = ending->reason,
       .role = event->is_server ? ROLE_SERVER : ROLE_CLIENT,
   };
 

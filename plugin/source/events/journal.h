@@ -23,7 +23,7 @@ void journal_free(struct journal *journal);
 /* The event's cgroups follow it in memory. An outcome that finds no room is
  * counted as lost. */
 void journal_add(struct journal *journal, const struct event *event,
-                 const struct verdict *verdict);
+                 const struct ending *ending);
 
 /* Sets the reading's outcomes, which last until the next call, and adds to its
  * losses. */
