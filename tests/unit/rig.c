@@ -1,5 +1,7 @@
 #include "rig.h"
 
+#include "pager.h"
+
 #include <fnmatch.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -20,6 +22,7 @@ void rig_set(const char *option, const char *text) {
 int rig_setup(void **state) {
   (void)state;
   model_reset(1);
+  pager_reset();
   allocator = (struct allocator){0};
   /* Processes are trusted only once they are older than the read. */
   rig = (struct rig){.settings = settings_default(),
@@ -99,6 +102,7 @@ void rig_read(void) {
   array_sort(&rig.values, by_name);
   assert_int_equal(kernel.open_sockets, 0);
   check_promises();
+  pager_take(rig.report->health);
 }
 
 void rig_read_after(unsigned seconds) {
