@@ -73,7 +73,7 @@ END
 
 teardown_file() { stop_all; }
 
-files_in() { dpkg-deb --fsys-tarfile "$1" | tar -t; }
+files_in() { dpkg-deb --fsys-tarfile "$1" | tar -t | sed 's,/lib/[^/]*-linux-[^/]*/,/lib/,'; }
 
 dpkg_in_guest() { in_guest dpkg --admindir=/run/dpkg --force-confdef --force-confold "$@"; }
 

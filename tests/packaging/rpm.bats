@@ -32,7 +32,7 @@ query() { rpm --dbpath "$work/rpmdb" --query --package "$@"; }
 
 # at_fedoras_paths LIST
 at_fedoras_paths() {
-  sed -E 's,/collectd/collectd.conf.d,/collectd.d,; s,/lib/(x86_64-linux-gnu/)?collectd,/lib64/collectd,' \
+  sed 's,/collectd/collectd.conf.d,/collectd.d,; s,/lib/collectd,/lib64/collectd,' \
     "$BATS_TEST_DIRNAME/$1"
 }
 
