@@ -1,0 +1,313 @@
+"""ReportEvents: the outcome of every attempt, through collectd."""
+import ctypes
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.collectd import Collectd
+from harness.iproute2 import kernel_totals
+from harness.lab import ADDRESS, ADDRESS6, PROGRAMS, run, shell
+from harness.wait import wait_until
+
+with_btf = pytest.mark.kernels("6.1", "6.12", "newest")
+
+RDMA_CM = Path("/sys/module/rdma_cm")
+CGROUPS = Path("/sys/fs/cgroup")
+SILENT_PEER = "192.0.2.99"
+
+
+def start_tracing(lab, options="", **more):
+    daemon = lab.collectd(f"ReportEvents true\n{options}", **more)
+    assert daemon.next_read().value("host", "errors-events") == 0, daemon.log
+    return daemon
+
+
+def outcomes(read, subject):
+    """Those that are not zero, by reason or "established"."""
+    counts = read.family(subject, "connections-failed-")
+    assert sum(counts.values()) == (
+        read.value(subject, "connections-failed") or 0)
+    if established := read.value(subject, "connections-established"):
+        counts["established"] = established
+    return counts
+
+
+def settled_read(daemon, ids):
+    """A read once only so many IDs are left: the rest have had outcomes."""
+    wait_until(lambda: kernel_totals()["cm_id"] == ids, f"{ids} IDs")
+    return daemon.fresh_read()
+
+
+def in_cgroup(path):
+    """A wrapper for a command."""
+    path.mkdir(parents=True, exist_ok=True)
+    return ["sh", "-c", f'echo $$ >{path}/cgroup.procs && exec "$@"', "sh"]
+
+
+def bpf_objects():
+    """How many programs, maps and links the kernel holds."""
+    bpf, next_id_commands = 321, (11, 12, 31)
+    syscall = ctypes.CDLL(None).syscall
+    count = 0
+    for command in next_id_commands:
+        ids = (ctypes.c_uint32 * 3)()
+        while syscall(bpf, command, ids, ctypes.sizeof(ids)) == 0:
+            ids[0] = ids[1]
+            count += 1
+    return count
+
+
+def assert_only_tracing_fails(lab, daemon, *words):
+    daemon.expect_problem(words[0])
+    lab.hold_ids("holder", 2)
+    first = daemon.fresh_read()
+    reads = [daemon.next_read() for _ in range(3)]
+    errors = first.value("host", "errors-events")
+    assert [read.value("host", "errors-events") - errors
+            for read in reads] == [1, 2, 3]
+    assert reads[-1].value("host") == 2
+    [line] = daemon.logged(words[0])
+    assert all(word in line for word in words), line
+
+
+@with_btf
+def test_it_waits_for_rdma_cm_and_leaves_nothing_behind(bare_lab):
+    objects = bpf_objects()
+    folder = bare_lab.folder
+    daemon = Collectd(folder, PROGRAMS, "ReportEvents true")
+    bare_lab.adopt(daemon.process.pid)
+    for _ in range(3):
+        assert daemon.next_read().value("host", "errors-events") == 0
+    assert not RDMA_CM.exists()
+
+    run("modprobe", "rdma_cm")
+    assert daemon.fresh_read().value("host", "errors-events") == 0, daemon.log
+    assert bpf_objects() > objects
+    assert subprocess.run(["rmmod", "rdma_cm"], capture_output=True).returncode
+
+    bare_lab.kill(daemon.process.pid)
+    daemon.process.wait()
+    wait_until(lambda: bpf_objects() == objects, "the tracer to go")
+    wait_until(lambda: (RDMA_CM / "refcnt").read_text() == "0\n", "its hold")
+    run("modprobe", "-r", "rdma_cm")
+
+
+@with_btf
+def test_each_attempt_counts_once_at_each_end(lab):
+    daemon = start_tracing(lab)
+    lab.actor("yes", "serve", 7000, address="0.0.0.0")
+    lab.actor("no", "reject", 7001)
+    before = daemon.fresh_read().value("device-rxe0", "connections-created")
+
+    assert lab.knock("client", 7000, 20) == (20, 0)
+    assert lab.knock("client", 7001, 30) == (0, 30)
+    assert lab.knock("client", 7002, 7) == (0, 7)
+    read = settled_read(daemon, ids=2)
+    assert outcomes(read, "host") == {
+        "established": 40, "rejected": 30, "declined": 30, "no_listener": 7}
+    assert 0 < read.value("host", "total_time_in_ms-connect") < 40 * 60000
+    assert read.value("device-rxe0", "connections-created") - before == 107
+    assert read.value("host", "errors-events") == 0
+
+
+@with_btf
+def test_every_rule_key_fits_an_owner_that_is_gone(lab):
+    old_hierarchy = lab.folder / "v1"
+    old_hierarchy.mkdir()
+    lab.shell(f"mount -t cgroup -o none,name=events none {old_hierarchy}",
+              undo=f"umount {old_hierarchy}")
+    rules = lab.write("rules.yaml", f"""
+        rules:
+          - {{service: job, cgroup: /batch/job-*/step}}
+          - {{service: old, cgroup: /legacy/job}}
+          - {{service: caller, process: selfish, role: client}}
+          - {{service: callee, process: selfish, role: server}}
+          - {{service: six, remote_address: "2001:db8::/64", remote_port: 7003,
+             device: rxe0, port_space: tcp}}
+          - {{service: door, process: wild, local_address: "{ADDRESS6}",
+             local_port: 7003}}
+        """)
+    daemon = start_tracing(lab, f'RulesFile "{rules}"\nMaxPeers 10')
+    lab.actor("wild", "serve", 7003, address="::")
+
+    daemon.signal(signal.SIGSTOP)
+    for cgroup, count in ((CGROUPS / "batch/job-1/step", 2),
+                          (old_hierarchy / "legacy/job", 3)):
+        run(*in_cgroup(cgroup), "dial", "job", "refused", ADDRESS, 7002, count)
+        cgroup.rmdir()
+    run("dial", "selfish", "whole", ADDRESS, 7000, 4)
+    assert lab.knock("client", 7003, 5, address=ADDRESS6) == (5, 0)
+    daemon.signal(signal.SIGCONT)
+
+    read = settled_read(daemon, ids=1)
+    assert {name: outcomes(read, f"service-{name}") for name in (
+        "job", "old", "caller", "callee", "six", "door")} == {
+        "job": {"no_listener": 2}, "old": {"no_listener": 3},
+        "caller": {"established": 4}, "callee": {"established": 4},
+        "six": {"established": 5}, "door": {"established": 5}}
+    assert outcomes(read, "peer-192_0_2_1") == {
+        "no_listener": 5, "established": 8}
+
+
+@with_btf
+def test_a_kernel_consumer_and_the_cause_of_its_outage(lab):
+    daemon = start_tracing(lab, "Notify true\nProblemAfter 2")
+    daemon.expect_problem("nvmeof-host")
+    lab.shell("start_nvmeof --reconnect-delay=1 --nr-io-queues=2",
+              undo="nvme disconnect-all")
+    read = daemon.fresh_read()
+    assert outcomes(read, "service-nvmeof-host") == {"established": 3}
+    assert outcomes(read, "service-nvmeof-target") == {"established": 3}
+
+    shell("stop_nvmeof_target")
+    daemon.read_until(lambda read: outcomes(read, "service-nvmeof-host").get(
+        "no_listener", 0) >= 2)
+    [told] = wait_until(daemon.notifications, "a notification")
+    assert f"{ADDRESS}:4420" in told.message
+
+
+def test_failing_attempts_are_told_with_service_peer_and_reason(lab):
+    rules = lab.write("rules.yaml", "rules: [{service: app, process: eager}]")
+    daemon = start_tracing(
+        lab, f'RulesFile "{rules}"\nNotify true\nProblemAfter 3')
+    daemon.expect_problem("nothing listens")
+    lab.actor("eager", "retry", 7002, 50000)
+    daemon.read_until(lambda read: read.problems() == {"connects_failing": 1})
+    message = wait_until(daemon.notifications, "a notification")[0].message
+    for part in "app", f"{ADDRESS}:7002", "nothing listens there":
+        assert part in message
+
+
+def test_an_unanswered_request_is_not_up_and_an_old_connection_is(lab):
+    lab.actor("server", "serve", 7000)
+    old = lab.actor("old", "connect", 7000, 2)
+    daemon = start_tracing(lab, "StuckAfter 1")
+    daemon.expect_problem("stuck")
+    hopeful = lab.actor("hopeful", "wait", 7000, 3, address=SILENT_PEER)
+    refused = lab.hold_state("request", 7002)
+
+    read = daemon.read_until_value("host", "objects-stuck", 4)
+    assert read.states("host") == {"listen": 1, "connect": 8}
+    assert read.value("host", "objects-up") == 4
+
+    lab.kill(old, hopeful, refused)
+    assert outcomes(settled_read(daemon, ids=1), "host") == {
+        "abandoned": 3, "no_listener": 1}
+
+
+def test_what_is_no_attempt_and_what_never_gets_a_device(lab):
+    daemon = start_tracing(lab)
+    lab.make_ids("binder", "burst", 5000)
+    lab.kill(lab.hold_state("addr", 7000), lab.hold_state("listen", 7000),
+             lab.hold_state("route", 7000, "-p udp"))
+    read = daemon.fresh_read()
+    assert outcomes(read, "host") == {}
+    assert read.value("device-rxe0", "connections-created") == 5003
+
+    # The first has no route. The second has one, by a link with no RDMA.
+    lab.shell("ip link add plain type dummy; ip link set plain up;"
+              "ip address add 203.0.113.1/24 dev plain",
+              undo="ip link delete plain")
+    for peer in "198.18.0.1", "203.0.113.2":
+        with pytest.raises(subprocess.CalledProcessError):
+            lab.knock("lost", 7000, 1, address=peer)
+    assert outcomes(daemon.fresh_read(), "host") == {"unresolved": 2}
+
+
+def test_iwarp(lab):
+    address = "198.51.100.1"
+    lab.add_iwarp_device("siw0", address)
+    daemon = start_tracing(lab)
+    lab.actor("yes", "serve", 7000, address=address)
+    lab.actor("no", "reject", 7001, address=address)
+    assert lab.knock("client", 7000, 4, address=address) == (4, 0)
+    assert lab.knock("client", 7001, 3, address=address) == (0, 3)
+    assert lab.knock("client", 7002, 2, address=address) == (0, 2)
+    lab.kill_all()
+    assert outcomes(daemon.fresh_read(), "host") == {
+        "established": 8, "rejected": 3, "declined": 3, "abandoned": 2}
+
+
+def test_lost_events_are_counted_and_leave_nothing_open(lab):
+    daemon = start_tracing(lab)
+    daemon.expect_problem("lost")
+    server = lab.actor("server", "serve", 7000)
+    os.kill(server, signal.SIGSTOP)
+    client = lab.start("actor", "client", "connect", ADDRESS, "7000", "1",
+                       stdout=subprocess.PIPE)
+    read = daemon.read_until(lambda r: r.states("host").get("connect") == 2)
+    assert read.value("host", "objects-up") == 0
+
+    # A long path makes events large, so that few fill the ring. Events with no
+    # owner are small, and then fill what is left.
+    daemon.signal(signal.SIGSTOP)
+    deep = in_cgroup(CGROUPS.joinpath(*["x" * 250] * 14))
+    run(*deep, "dial", "flood", "refused", ADDRESS, 7002, 180)
+    os.kill(server, signal.SIGCONT)
+    lab.adopt(int(client.communicate()[0]))
+    daemon.signal(signal.SIGCONT)
+
+    read = daemon.read_until_value("host", "objects-up", 2)
+    lost = read.value("host", "errors-events")
+    counted = outcomes(read, "host")
+    assert "established" not in counted
+    assert 180 - lost <= counted["no_listener"] < 180
+
+    lab.knock("client", 7002, 3)
+    read = daemon.fresh_read()
+    assert outcomes(read, "host")["no_listener"] == counted["no_listener"] + 3
+    assert read.value("host", "errors-events") == lost
+
+
+def test_the_ring_is_emptied_between_reads(lab):
+    daemon = lab.collectd("ReportEvents true", interval=8)
+    threads = Path(f"/proc/{daemon.process.pid}/task")
+    wait_until(lambda: any(name.read_text() == "rdma_cm events\n"
+                           for name in threads.glob("*/comm")), "the tracer")
+    deep = in_cgroup(CGROUPS.joinpath(*["x" * 250] * 14))
+    run(*deep, "dial", "flood", "refused", ADDRESS, 7002, 400)
+    read = daemon.read_until(lambda read: read.value("host", "errors-events")
+                             or outcomes(read, "host") == {"no_listener": 400})
+    assert read.value("host", "errors-events") == 0
+
+
+def test_the_drop_ins_capability_is_enough(lab):
+    drop_in = Path(os.environ["SOURCE"], "contrib/systemd-events.conf")
+    [capability] = [line.removeprefix("AmbientCapabilities=CAP_").lower()
+                    for line in drop_in.read_text().splitlines()
+                    if line.startswith("AmbientCapabilities=")]
+    daemon = start_tracing(lab, wrapper=[
+        "setpriv", "--reuid=nobody", f"--bounding-set=-all,+{capability}",
+        f"--inh-caps=+{capability}", f"--ambient-caps=+{capability}"])
+    lab.knock("client", 7002, 2)
+    assert outcomes(daemon.fresh_read(), "host") == {"no_listener": 2}
+
+
+def test_without_privilege(lab):
+    daemon = lab.collectd("ReportEvents true",
+                          wrapper=["setpriv", "--bounding-set=-sys_admin"])
+    assert_only_tracing_fails(lab, daemon, "CAP_SYS_ADMIN", "drop-in")
+
+
+@pytest.mark.kernels("5.10")
+def test_without_btf(lab):
+    daemon = lab.collectd("ReportEvents true")
+    assert_only_tracing_fails(lab, daemon, "no BTF", "5.11")
+
+
+def test_without_libbpf_until_it_is_installed(lab):
+    [library] = Path("/usr/lib").glob("*/libbpf.so.?")
+    daemon = lab.collectd("ReportEvents true", wrapper=[
+        "unshare", "--mount", "sh", "-c",
+        f'mount --bind /dev/null {library} && exec "$@"', "sh"])
+    assert_only_tracing_fails(lab, daemon, "be loaded", "install libbpf")
+
+    run("nsenter", "-m", "-t", daemon.process.pid, "umount", library)
+    errors = daemon.fresh_read().value("host", "errors-events")
+    lab.knock("client", 7002, 2)
+    read = daemon.fresh_read()
+    assert outcomes(read, "host") == {"no_listener": 2}
+    assert read.value("host", "errors-events") == errors
