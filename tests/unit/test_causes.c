@@ -251,6 +251,15 @@ TEST(a_few_refusals_or_one_burst_are_quiet_and_steady_ones_are_not) {
   assert_told(1, 1);
 }
 
+TEST(a_burst_across_two_reads_that_are_far_apart_is_quiet) {
+  rig_set("ProblemAfter", "5");
+  stage.refusals = 500;
+  read_for(20);
+  stage.refusals = 0;
+  read_for(20);
+  assert_told(0, 0);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void) {
@@ -263,6 +272,7 @@ int main(void) {
       CASE(an_idle_mount_is_quiet_but_a_pause_between_tries_is_no_recovery),
       CASE(an_unreadable_session_neither_opens_nor_closes),
       CASE(a_few_refusals_or_one_burst_are_quiet_and_steady_ones_are_not),
+      CASE(a_burst_across_two_reads_that_are_far_apart_is_quiet),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
