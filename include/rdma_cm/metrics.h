@@ -47,13 +47,13 @@ enum metric_id {
 
 extern const struct metric_family {
   const char *name;
-  enum { GAUGE, COUNTER } type;
   const char *help;
   struct label_set {
     const char *name;         /* NULL past the last */
     const char *const *words; /* NULL if the kernel chooses them */
     size_t count;
   } labels[MAX_LABELS];
+  enum { GAUGE, COUNTER } type;
   bool is_time;        /* in nanoseconds */
   bool is_always_sent; /* even while sums are withheld */
 } metric_families[METRIC_COUNT];

@@ -92,7 +92,7 @@ void peers_count(struct counter *counter);
 /* devices.c: a device's own values, and its ports'. Takes it in hand. */
 int count_device(struct counter *counter, const struct device *device);
 struct counts *port_counts(const struct counter *counter,
-                           const struct device *device, uint32_t port);
+                           const struct device *device, uint32_t number);
 
 /* send.c: room enough for the values of this read. */
 size_t series_to_send(const struct counter *counter);

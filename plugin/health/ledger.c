@@ -4,38 +4,38 @@
 
 enum { SPELLS_OF_A_FLAP = 3 };
 
-struct key {
+struct map_key {
   char kind;
   char text[SENTENCE_SIZE];
 };
 
-static size_t make_key(struct key *key, enum problem_kind kind,
-                       const char *text) {
-  key->kind = (char)kind;
-  set_field(key->text, text);
-  return offsetof(struct key, text) + strlen(key->text);
+static size_t make_key(struct map_key *own, enum problem_kind kind,
+                       const char *key) {
+  own->kind = (char)kind;
+  set_field(own->text, key);
+  return offsetof(struct map_key, text) + strlen(own->text);
 }
 
 struct entry *ledger_find(const struct ledger *ledger, enum problem_kind kind,
-                          const char *text) {
-  struct key key;
+                          const char *key) {
+  struct map_key own;
   return map_count(&ledger->entries)
-             ? map_find(&ledger->entries, &key, make_key(&key, kind, text))
+             ? map_find(&ledger->entries, &own, make_key(&own, kind, key))
              : NULL;
 }
 
 struct entry *ledger_report(struct ledger *ledger, enum problem_kind kind,
-                            const char *text, enum severity severity) {
-  struct key key;
-  struct entry *entry = map_get(&ledger->entries, &key,
-                                make_key(&key, kind, text), sizeof *entry);
+                            const char *key, enum severity severity) {
+  struct map_key own;
+  struct entry *entry =
+      map_get(&ledger->entries, &own, make_key(&own, kind, key), sizeof *entry);
   if (!entry)
     return NULL;
 
   entry->finding = FOUND_WRONG;
   entry->problem.kind = kind;
   entry->problem.severity = severity;
-  set_field(entry->problem.key, text);
+  set_field(entry->problem.key, key);
   entry->problem.message[0] = '\0';
   return entry;
 }

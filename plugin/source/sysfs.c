@@ -15,10 +15,10 @@ read_text(char *text, size_t size, int folder, const char *format,
   vsnprintf(path, sizeof path, format, arguments);
   int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
-  int error = length < 0 ? errno : length == 0 ? ENODATA : 0;
+  int error = length < 0 ? errno : ENODATA;
   if (fd >= 0)
     close(fd);
-  if (error)
+  if (length <= 0)
     return error == ENODEV ? -ENOENT : -error;
 
   text[length - (text[length - 1] == '\n')] = '\0';
