@@ -12,7 +12,11 @@ struct candidate {
   const struct process *process; /* or NULL */
   const char *device;            /* or NULL */
   const char *service;           /* NULL until the rules have named it */
-  uint8_t role;                  /* ROLE_COUNT if it has none */
+  const char *netns;             /* NULL in our own */
+  /* Names and targets of its sessions, each with its NUL, if wanted. */
+  const char *sessions;
+  uint32_t sessions_size;
+  uint8_t role; /* ROLE_COUNT if it has none */
   bool is_up;
   bool is_stuck;
 };
@@ -43,7 +47,7 @@ struct key {
   const struct key_type *type;
   enum key_user user;
   const char *preposition; /* before its values, in a sentence */
-  const char *help;
+  const char *help;        /* NULL if it has no flag of its own name */
 };
 
 enum { MAX_KEYS = 24 };
@@ -54,6 +58,9 @@ extern const size_t filter_key_count;
 /* NULL if there is none. */
 const struct key *key_named(const char *name);
 
+/* Names may hold commas, so filter_add alone can tell whether one is a list. */
+bool key_takes_names(const struct key *key);
+
 struct term;
 
 /* Matches if, for each key that it has, any of that key's terms does. Zeroed,
@@ -62,13 +69,19 @@ struct filter {
   ARRAY(struct term) terms; /* by key */
 };
 
-/* Gives 0 or -1. */
+/* The value was added, but can hardly match anything. */
+enum { FILTER_DOUBTFUL = 1 };
+
+/* Gives 0; or FILTER_DOUBTFUL or -1, with a message. */
 int filter_add(struct filter *filter, const struct key *key, const char *value,
-               struct error *error);
+               struct error *message);
 bool filter_has(const struct filter *filter, const struct key *key);
 
 bool filter_matches(const struct filter *filter,
                     const struct candidate *candidate);
+/* As if it had no other key. */
+bool filter_key_matches(const struct filter *filter, const struct key *key,
+                        const struct candidate *candidate);
 void filter_clear(struct filter *filter);
 
 #endif

@@ -16,20 +16,27 @@
 enum {
   MAX_RULES_FILE_SIZE = 1 << 20,
   MAX_RULES_PER_FILE = 10000,
-  MAX_EXPECTATIONS = 1000
+  MAX_EXPECTATIONS = 1000,
+  MAX_WARNINGS = 50
 };
 
 struct service {
   const char *name;
   size_t index;   /* in its rule set */
   bool is_pinned; /* a rule or an expectation of the user's own names it */
+  bool has_rule;
+};
+
+struct place {
+  const char *file;
+  size_t line;
+  size_t column;
 };
 
 struct rule {
   struct filter filter;
   const struct service *service;
-  const char *file;
-  size_t line;
+  struct place place;
   bool is_builtin;
 };
 
@@ -53,8 +60,7 @@ struct expectation {
     uint64_t max; /* UINT64_MAX if not given */
   } bounds[QUANTITY_COUNT];
   enum severity severity;
-  const char *file;
-  size_t line;
+  struct place place;
 };
 
 struct rule_set {

@@ -6,6 +6,7 @@ struct candidate candidate_of_id(const struct device *device,
   return (struct candidate){.id = tracked->id,
                             .process = tracked->process,
                             .device = device->info.name,
+                            .netns = device->netns,
                             .role = tracked->role,
                             .is_up = tracked->is_up,
                             .is_stuck = tracked->is_stuck};
@@ -20,6 +21,7 @@ static struct candidate of_owner(const struct device *device,
                                    .port_space = SPACE_UNKNOWN},
                             .process = process,
                             .device = device->info.name,
+                            .netns = device->netns,
                             .role = ROLE_COUNT};
 }
 

@@ -2,6 +2,8 @@
 #include "parse.h"
 #include "term.h"
 
+#include "rdma_cm/words.h"
+
 #include <stdio.h>
 
 static const struct {
@@ -61,6 +63,34 @@ static int parse_bounds(struct walk *walk, const yaml_node_t *node,
   return 0;
 }
 
+static bool can_select_listeners(const struct filter *filter) {
+  return !filter_has(filter, key_named("remote_address")) &&
+         !filter_has(filter, key_named("remote_port")) &&
+         filter_key_matches(filter, key_named("role"),
+                            &(struct candidate){.role = ROLE_SERVER});
+}
+
+static int check_bounds(struct walk *walk, const yaml_node_t *node,
+                        const struct expectation *expectation,
+                        struct rule_set *set) {
+  if (expectation->bounds[QUANTITY_LISTENERS].min > 0 &&
+      !can_select_listeners(&expectation->filter))
+    return FAIL(walk, node,
+                "min_listeners can never be met here: a listener is a server, "
+                "and has no remote address or port");
+  for (size_t i = 0; i < QUANTITY_IDS; i++)
+    if (expectation->bounds[i].min > expectation->bounds[QUANTITY_IDS].max)
+      return FAIL(walk, node, "max_ids is below %s, so this can never be met",
+                  bound_keys[i].min);
+  for (size_t i = 0; i < QUANTITY_COUNT; i++)
+    if (expectation->bounds[i].min > 0 ||
+        expectation->bounds[i].max < UINT64_MAX)
+      return 0;
+  return WARN(walk, set, node,
+              "a minimum of 0 is always met; raise it, or to expect none, "
+              "write max_ in place of min_");
+}
+
 static int parse_severity(struct walk *walk, const yaml_node_t *node,
                           enum severity *severity) {
   struct error error;
@@ -111,11 +141,11 @@ static int parse_selection(struct walk *walk, const yaml_node_t *node,
   const struct key *device_key = key_named("device");
   const struct key *service_key = key_named("service");
 
-  if (parse_filter(walk, mapping, FOR_EXPECTATIONS, &expectation->filter))
+  if (parse_filter(walk, mapping, FOR_EXPECTATIONS, &expectation->filter, set))
     return -1;
   FOR_EACH (term, &expectation->filter.terms) {
     expectation->selects_ids |= term->key != device_key;
-    if (term->key != service_key || term->is_glob)
+    if (term->key != service_key || term->is_glob || term->is_slip)
       continue;
     struct service *service = service_named(set, term->pattern);
     if (!service)
@@ -132,7 +162,7 @@ static const char *parse_name(struct walk *walk, const yaml_node_t *node,
   FOR_EACH (earlier, &set->expectations)
     if (name && strcmp(earlier->name, name) == 0) {
       FAIL(walk, node, "the expectation at %s:%zu is named \"%.64s\" too",
-           earlier->file, earlier->line, name);
+           earlier->place.file, earlier->place.line, name);
       return NULL;
     }
   return name;
@@ -166,11 +196,50 @@ int parse_expectation(struct walk *walk, const yaml_node_t *node,
     expectation->name = strdup(name);
   if (!expectation || !expectation->name)
     return FAIL(walk, node, "out of memory");
-  expectation->file = walk->input.file;
-  expectation->line = node->start_mark.line + 1;
+  expectation->place = place_of(walk, node);
   if (parse_selection(walk, node, &mapping, expectation, set) ||
-      parse_bounds(walk, node, &mapping, expectation))
+      parse_bounds(walk, node, &mapping, expectation) ||
+      check_bounds(walk, node, expectation, set))
     return -1;
   return parse_severity(walk, mapping_value(&mapping, "severity"),
                         &expectation->severity);
+}
+
+static int warn_of_unknown_service(struct rule_set *set, struct place place,
+                                   const struct term *term,
+                                   const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (term_matches(
+            term, term->key->fact_of(&(struct candidate){.service = names[i]})))
+      return 0;
+
+  const char *likely = likely_word(term->pattern, names, count);
+  return warn_at(set, place, "no rule names the service \"%.64s\"; %s%.64s%s",
+                 term->pattern, likely ? "did you mean \"" : "add one",
+                 likely ? likely : "", likely ? "\"?" : "");
+}
+
+/* No error, since rdma-cmstat --check sees one file at a time. */
+int warn_of_unknown_services(struct rule_set *set) {
+  /* Each is compared with every service. */
+  enum { MAX_CHECKS = 2 * MAX_EXPECTATIONS };
+  const struct key *key = key_named("service");
+  const char **names = calloc(set->services.count, sizeof *names);
+  size_t count = 0;
+  size_t checks = 0;
+  int status = 0;
+
+  if (!names)
+    return -1;
+  FOR_EACH (service, &set->services)
+    if ((*service)->has_rule || *service == set->other)
+      names[count++] = (*service)->name;
+  FOR_EACH (expectation, &set->expectations)
+    FOR_EACH (term, &expectation->filter.terms)
+      if (term->key == key && !term->is_slip && status == 0 &&
+          set->warnings.count <= MAX_WARNINGS && checks++ < MAX_CHECKS)
+        status = warn_of_unknown_service(set, expectation->place, term, names,
+                                         count);
+  free(names);
+  return status;
 }

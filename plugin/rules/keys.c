@@ -57,7 +57,7 @@ static struct fact module(const struct candidate *it) {
 }
 
 static struct fact process(const struct candidate *it) {
-  return it->process ? name_fact(it->process->name, 0) : no_fact;
+  return it->process ? name_fact(it->process->name, it->process->pid) : no_fact;
 }
 
 static struct fact cgroup(const struct candidate *it) {
@@ -67,7 +67,8 @@ static struct fact cgroup(const struct candidate *it) {
 }
 
 static struct fact state(const struct candidate *it) {
-  return number_if(it->id.state != CM_STATE_COUNT, it->id.state);
+  return number_if(it->id.state != CM_STATE_COUNT,
+                   state_number(it->id.state, it->is_up));
 }
 
 static struct fact pid(const struct candidate *it) {
@@ -82,6 +83,24 @@ static struct fact port(const struct candidate *it) {
   return number_if(it->device, it->id.port);
 }
 
+static struct fact session(const struct candidate *it) {
+  return (struct fact){it->sessions, it->sessions_size, 0};
+}
+
+static struct fact netns(const struct candidate *it) {
+  return name_fact(it->netns, 0);
+}
+
+static struct fact family(const struct candidate *it) {
+  return number_if(true, it->id.local.family != FAMILY_NONE
+                             ? it->id.local.family
+                             : it->id.remote.family);
+}
+
+static struct fact stuck(const struct candidate *it) {
+  return number_if(true, it->is_stuck);
+}
+
 #define KEY(name, ...)                                                         \
   { #name, name, __VA_ARGS__ }
 
@@ -91,25 +110,31 @@ const struct key filter_keys[] = {
         "service, as the rules name it"),
     KEY(role, &role_type, FOR_RULES, "as", "server or client"),
     KEY(local_address, &prefix_type, FOR_RULES, "at",
-        "address, or prefix such as 10.20.0.0/16"),
+        "192.0.2.1, 10.20.0.0/16 or 192.0.2.1:4420"),
     KEY(local_port, &port_range_type, FOR_RULES, "on local port",
         "4420, or 4420-4430"),
     KEY(remote_address, &prefix_type, FOR_RULES, "to",
-        "the peer's address or prefix"),
+        "likewise, for the peer"),
     KEY(remote_port, &port_range_type, FOR_RULES, "on remote port",
-        "the peer's port or range"),
+        "likewise, for the peer"),
     KEY(port_space, &port_space_type, FOR_RULES, "in port space",
         "tcp, udp, ib, ipoib or sdp"),
-    KEY(device, &name_type, FOR_RULES, "on", "RDMA device"),
+    KEY(device, &device_type, FOR_RULES, "on",
+        "mlx5_0, or one port as mlx5_0/1"),
     KEY(module, &module_type, FOR_RULES, "in module", "owning kernel module"),
     KEY(process, &process_type, FOR_RULES, "in process", "command name"),
-    KEY(cgroup, &name_type, FOR_RULES, "in cgroup", "cgroup path"),
+    KEY(cgroup, &cgroup_type, FOR_RULES, "in cgroup", "cgroup path"),
     KEY(state, &state_type, FOR_COMMAND, NULL,
-        "listen, connect, addr_resolved, ..."),
+        "listen, connect, ...; or established, for what is up"),
     KEY(pid, &number_type, FOR_COMMAND, NULL, "owning process"),
     KEY(id, &number_type, FOR_COMMAND, NULL, "the kernel's number for the ID"),
     KEY(port, &device_port_type, FOR_COMMAND, NULL,
         "port of the device, or any"),
+    KEY(session, &name_type, FOR_COMMAND, NULL,
+        "name or target of a storage session"),
+    KEY(netns, &name_type, FOR_COMMAND, NULL, "another network namespace"),
+    KEY(family, &family_type, FOR_COMMAND, NULL, NULL),
+    KEY(stuck, &number_type, FOR_COMMAND, NULL, NULL),
 };
 
 const size_t filter_key_count = LENGTH(filter_keys);

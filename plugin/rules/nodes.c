@@ -1,6 +1,7 @@
 #include "nodes.h"
 
 #include "rdma_cm/rules.h"
+#include "rdma_cm/words.h"
 
 enum {
   /* What a file may come to with its aliases written out, counting each node
@@ -74,9 +75,11 @@ static int take_own_keys(struct walk *walk, const yaml_node_t *node,
 
     size_t key = find_key(mapping, name);
     bool is_merge = strcmp(name, "<<") == 0;
-    if (key == mapping->count && !is_merge)
-      return FAIL(walk, key_node, "unknown key \"%.64s\"; did you mean \"%s\"?",
-                  name, text_nearest(name, mapping->keys, mapping->count));
+    if (key == mapping->count && !is_merge) {
+      struct error error;
+      unknown_word("key", name, mapping->keys, mapping->count, &error);
+      return FAIL(walk, key_node, "%s", error.text);
+    }
     if (repeated[key])
       return FAIL(walk, key_node,
                   "the key \"%s\" is repeated; give it once, with a list",

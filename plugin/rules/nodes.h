@@ -13,6 +13,7 @@ struct walk {
   struct input input;
   yaml_document_t document;
   size_t expanded_size;
+  size_t term_count;
 };
 
 #define FAIL(walk, node, ...)                                                  \

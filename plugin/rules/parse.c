@@ -1,7 +1,46 @@
 /* YAML texts into a rule set. */
 #include "parse.h"
+#include "term.h"
 
-enum { MAX_VALUES_PER_RULE = 10000 };
+#include <stdarg.h>
+
+/* Past MAX_TERMS in a file, a value is not searched for lists and slips, which
+ * would multiply the memory that the file takes. */
+enum { MAX_VALUES_PER_RULE = 10000, MAX_TERMS = 200000 };
+
+struct place place_of(const struct walk *walk, const yaml_node_t *node) {
+  return (struct place){walk->input.file, node->start_mark.line + 1,
+                        node->start_mark.column + 1};
+}
+
+int warn_at(struct rule_set *set, struct place place, const char *format, ...) {
+  struct error what;
+  struct error line;
+  va_list arguments;
+
+  if (set->warnings.count > MAX_WARNINGS)
+    return 0;
+  va_start(arguments, format);
+  vsnprintf(what.text, sizeof what.text, format, arguments);
+  va_end(arguments);
+  error_set(&line, "%s:%zu:%zu: warning: %s", place.file, place.line,
+            place.column,
+            set->warnings.count < MAX_WARNINGS
+                ? what.text
+                : "this warning and later ones are left out");
+
+  /* An alias brings one value to many rules. */
+  FOR_EACH (earlier, &set->warnings)
+    if (strcmp(*earlier, line.text) == 0)
+      return 0;
+  if (array_reserve(&set->warnings, set->warnings.count + 1))
+    return -1;
+  char *copy = strdup(line.text);
+  if (!copy)
+    return -1;
+  set->warnings.items[set->warnings.count++] = copy;
+  return 0;
+}
 
 void allow_filter_keys(struct mapping *mapping, enum key_user user) {
   for (size_t i = 0; i < filter_key_count; i++)
@@ -9,40 +48,75 @@ void allow_filter_keys(struct mapping *mapping, enum key_user user) {
       mapping->keys[mapping->count++] = filter_keys[i].name;
 }
 
-static int parse_values(struct walk *walk, const yaml_node_t *list,
-                        const struct key *key, struct filter *filter,
-                        size_t *value_count) {
-  if (item_count(list) == 0)
-    return FAIL(walk, list, "%s is an empty list, which nothing can match",
-                key->name);
-  for (size_t i = 0; i < item_count(list); i++) {
-    const yaml_node_t *node = item_at(walk, list, i);
-    const char *value = node ? scalar(walk, node, key->name) : NULL;
-    struct error error;
+/* No peer has the wildcard address; its writer means any peer. */
+static bool is_wildcard_peer(const struct term *term) {
+  return term->key == key_named("remote_address") &&
+         term->prefix_bits == 8 * ADDRESS_SIZE &&
+         address_is_wildcard(&term->prefix);
+}
 
-    if (!value)
-      return -1;
-    if (++*value_count > MAX_VALUES_PER_RULE)
-      return FAIL(walk, node, "more than %d values in one rule",
-                  MAX_VALUES_PER_RULE);
-    if (filter_add(filter, key, value, &error))
-      return FAIL(walk, node, "%s", error.text);
-  }
+static int parse_value(struct walk *walk, const yaml_node_t *node,
+                       const struct key *key, struct filter *filter,
+                       struct rule_set *set) {
+  const char *value = scalar(walk, node, key->name);
+  size_t count_before = filter->terms.count;
+  struct error message;
+
+  if (!value)
+    return -1;
+  int result = walk->term_count < MAX_TERMS
+                   ? filter_add(filter, key, value, &message)
+                   : add_as_written(filter, key, value, &message);
+  walk->term_count += filter->terms.count - count_before;
+  if (result < 0)
+    return FAIL(walk, node, "%s", message.text);
+  if (result == FILTER_DOUBTFUL)
+    return WARN(walk, set, node, "%s", message.text);
+  if (is_wildcard_peer(&filter->terms.items[filter_key_end(filter, key) - 1]))
+    return WARN(walk, set, node,
+                "no peer has the address %.64s; for any peer, write "
+                "[0.0.0.0/0, \"::/0\"]",
+                value);
   return 0;
 }
 
+static int warn_of_two_owners(struct walk *walk, const struct mapping *mapping,
+                              struct rule_set *set) {
+  const char *key = mapping_value(mapping, "process") ? "process" : "cgroup";
+  const yaml_node_t *node = mapping_value(mapping, key);
+
+  if (!node || !mapping_value(mapping, "module"))
+    return 0;
+  return WARN(walk, set, node,
+              "module and %s never match together, since an ID belongs to a "
+              "module or to a process; write one entry for each",
+              key);
+}
+
 int parse_filter(struct walk *walk, const struct mapping *mapping,
-                 enum key_user user, struct filter *filter) {
+                 enum key_user user, struct filter *filter,
+                 struct rule_set *set) {
   size_t value_count = 0;
 
   for (size_t i = 0; i < filter_key_count; i++) {
     const struct key *key = &filter_keys[i];
     const yaml_node_t *list = mapping_value(mapping, key->name);
-    if (list && key->user <= user &&
-        parse_values(walk, list, key, filter, &value_count))
-      return -1;
+
+    if (!list || key->user > user)
+      continue;
+    if (item_count(list) == 0)
+      return FAIL(walk, list, "%s is an empty list, which nothing can match",
+                  key->name);
+    for (size_t j = 0; j < item_count(list); j++) {
+      const yaml_node_t *node = item_at(walk, list, j);
+      if (node && ++value_count > MAX_VALUES_PER_RULE)
+        return FAIL(walk, node, "more than %d values in one rule",
+                    MAX_VALUES_PER_RULE);
+      if (!node || parse_value(walk, node, key, filter, set))
+        return -1;
+    }
   }
-  return 0;
+  return warn_of_two_owners(walk, mapping, set);
 }
 
 struct service *service_named(struct rule_set *set, const char *name) {
@@ -78,11 +152,11 @@ static int parse_rule(struct walk *walk, const yaml_node_t *node,
   if (!rule)
     return FAIL(walk, node, "out of memory");
   service->is_pinned |= !is_builtin;
+  service->has_rule = true;
   *rule = (struct rule){.service = service,
-                        .file = walk->input.file,
-                        .line = node->start_mark.line + 1,
+                        .place = place_of(walk, node),
                         .is_builtin = is_builtin};
-  return parse_filter(walk, &mapping, FOR_RULES, &rule->filter);
+  return parse_filter(walk, &mapping, FOR_RULES, &rule->filter, set);
 }
 
 /* How many items a top-level key has, or -1. */
@@ -160,13 +234,14 @@ static bool uses_key(const struct rule_set *set, const struct key *key) {
 
 int rule_set_parse(struct rule_set *set, const struct rules_text *texts,
                    size_t count, struct error *error) {
-  set->other = service_named(set, OTHER_SERVICE);
-  int status = set->other ? 0
-                          : error_set(error, "%s:1:1: out of memory",
-                                      count ? texts[0].file : "");
+  int status = 0;
 
-  for (size_t i = 0; i < count && status == 0; i++)
+  set->other = service_named(set, OTHER_SERVICE);
+  for (size_t i = 0; i < count && set->other && status == 0; i++)
     status = parse_text(set, &texts[i], error);
+  if (status == 0 && (!set->other || warn_of_hidden_rules(set) ||
+                      warn_of_unknown_services(set)))
+    status = error_set(error, "%s:1:1: out of memory", texts[0].file);
   if (status)
     rule_set_clear(set);
   set->needs_cgroups = uses_key(set, key_named("cgroup"));

@@ -1,4 +1,5 @@
-/* What the parsers of rules and of expectations share. */
+/* What the parsers of rules and of expectations share. Functions that give an
+ * int give 0 or -1. */
 #ifndef RDMA_CM_RULES_PARSE_H
 #define RDMA_CM_RULES_PARSE_H
 
@@ -9,14 +10,30 @@
 /* Lets a mapping have the keys that are open to `user`. */
 void allow_filter_keys(struct mapping *mapping, enum key_user user);
 
-/* Adds the values that the mapping has for those keys. Gives 0 or -1. */
+/* Adds the values that the mapping has for those keys. */
 int parse_filter(struct walk *walk, const struct mapping *mapping,
-                 enum key_user user, struct filter *filter);
+                 enum key_user user, struct filter *filter,
+                 struct rule_set *set);
+
+struct place place_of(const struct walk *walk, const yaml_node_t *node);
+
+/* Fails only if out of memory, and sets no error. */
+int warn_at(struct rule_set *set, struct place place, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define WARN(walk, set, node, ...)                                             \
+  (warn_at((set), place_of((walk), (node)), __VA_ARGS__)                       \
+       ? FAIL((walk), (node), "out of memory")                                 \
+       : 0)
 
 /* Finds or adds it. NULL if out of memory. */
 struct service *service_named(struct rule_set *set, const char *name);
 
 int parse_expectation(struct walk *walk, const yaml_node_t *node,
                       struct rule_set *set);
+
+/* Once all files are in. They fail as warn_at does. */
+int warn_of_hidden_rules(struct rule_set *set);
+int warn_of_unknown_services(struct rule_set *set);
 
 #endif

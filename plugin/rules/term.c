@@ -1,11 +1,13 @@
 #include "term.h"
 
+#include "rdma_cm/words.h"
+
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
-enum { KERNEL_NAME_LENGTH = 15, IPV4_BITS = 32, IPV6_BITS = 128 };
+enum { IPV4_BITS = 32, IPV6_BITS = 128 };
 
 bool term_matches(const struct term *term, struct fact fact) {
   const struct key_type *type = term->key->type;
@@ -14,21 +16,6 @@ bool term_matches(const struct term *term, struct fact fact) {
 }
 
 /* Words */
-
-int parse_word(const char *what, const char *value, const char *const *words,
-               size_t count, struct error *error) {
-  int found = vocabulary_find(value, words, count);
-  if (found >= 0)
-    return found;
-
-  char choices[256] = "";
-  for (size_t i = 0, used = 0; i < count; i++, used = strlen(choices))
-    snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "",
-             words[i]);
-  return error_set(error,
-                   "unknown %s \"%.64s\"; did you mean \"%s\"? (one of: %s)",
-                   what, value, text_nearest(value, words, count), choices);
-}
 
 static int parse_one_of(struct term *term, const char *value,
                         const char *const *words, size_t count,
@@ -50,12 +37,40 @@ static int parse_port_space(struct term *term, const char *value,
 
 static int parse_state(struct term *term, const char *value,
                        struct error *error) {
-  return parse_one_of(term, value, cm_state_names, CM_STATE_COUNT, error);
+  static const char *const up[] = {"established", "estab", "up"};
+
+  if (strcasecmp(value, "stuck") == 0)
+    return error_set(error, "to be stuck is to stay in a state; use --stuck "
+                            "with --watch, or --health=SECONDS");
+  if (vocabulary_find(value, up, LENGTH(up)) >= 0) {
+    term->low = term->high = state_number(CM_CONNECT, true);
+    return 0;
+  }
+
+  const char *words[CM_STATE_COUNT + 1] = {[CM_STATE_COUNT] = up[0]};
+  memcpy(words, cm_state_names, sizeof cm_state_names);
+  int state = strcasecmp(value, "listening") == 0
+                  ? CM_LISTEN
+                  : parse_word("state", value, words, LENGTH(words), error);
+  if (state < 0)
+    return -1;
+  term->low = state_number((enum cm_state)state, false);
+  term->high = state_number((enum cm_state)state, true);
+  return 0;
+}
+
+static int parse_family(struct term *term, const char *value,
+                        struct error *error) {
+  static const char *const names[] = {
+      "none", [FAMILY_IPV4] = "ipv4", [FAMILY_IPV6] = "ipv6",
+      [FAMILY_GID] = "gid"};
+  return parse_one_of(term, value, names, LENGTH(names), error);
 }
 
 const struct key_type role_type = {.parse = parse_role};
 const struct key_type port_space_type = {.parse = parse_port_space};
 const struct key_type state_type = {.parse = parse_state};
+const struct key_type family_type = {.parse = parse_family};
 
 /* Numbers */
 
@@ -119,8 +134,8 @@ const struct key_type port_range_type = {.parse = parse_port_range};
 
 /* Addresses */
 
-static int parse_prefix(struct term *term, const char *value,
-                        struct error *error) {
+static int parse_bare_prefix(struct term *term, const char *value,
+                             struct error *error) {
   const char *start = value + strspn(value, " ");
   size_t length = strcspn(start, "/ ");
   const char *rest = start + length + strspn(start + length, " ");
@@ -150,6 +165,28 @@ static int parse_prefix(struct term *term, const char *value,
   return 0;
 }
 
+/* Also ADDRESS:PORT, [ADDRESS] and [ADDRESS]:PORT. */
+static int parse_prefix(struct term *term, const char *value,
+                        struct error *error) {
+  const char *closing = *value == '[' ? strchr(value, ']') : NULL;
+  const char *colon = closing ? closing + 1 : strchr(value, ':');
+  char address[2 * ADDRESS_TEXT_SIZE];
+
+  if (closing ? *colon && *colon != ':' : !colon || strchr(colon + 1, ':'))
+    return parse_bare_prefix(term, value, error);
+  const char *start = closing ? value + 1 : value;
+  snprintf(address, sizeof address, "%.*s",
+           (int)((closing ? closing : colon) - start), start);
+  if (parse_bare_prefix(term, address, error))
+    return -1;
+  if (*colon && parse_port_range(term, colon + 1, error))
+    return error_set(error,
+                     "bad %s \"%.64s\": expected a port from 1 to 65535 after "
+                     "the colon",
+                     term->key->name, value);
+  return 0;
+}
+
 static bool matches_prefix(const struct term *term, struct fact fact) {
   size_t bytes = term->prefix_bits / 8;
   unsigned bits = term->prefix_bits % 8;
@@ -167,13 +204,12 @@ static bool matches_prefix(const struct term *term, struct fact fact) {
               0);
 }
 
-const struct key_type prefix_type = {parse_prefix, matches_prefix};
+const struct key_type prefix_type = {.parse = parse_prefix,
+                                     .matches_bytes = matches_prefix};
 
 /* Names */
 
-static size_t literal_length(const char *pattern) {
-  return strcspn(pattern, "*?[\\");
-}
+size_t literal_length(const char *pattern) { return strcspn(pattern, "*?[\\"); }
 
 static int parse_name(struct term *term, const char *value,
                       struct error *error) {
@@ -226,10 +262,6 @@ static void dashes_to_underscores(char *text) {
 
 static int parse_module(struct term *term, const char *value,
                         struct error *error) {
-  if (strchr(value, ','))
-    return error_set(
-        error, "bad module \"%.64s\": write several as a list, such as [a, b]",
-        value);
   if (parse_name(term, value, error))
     return -1;
   dashes_to_underscores(term->pattern);
@@ -245,7 +277,48 @@ static bool matches_module(const struct term *term, struct fact fact) {
   return matches_name(term, name);
 }
 
-const struct key_type name_type = {parse_name, matches_any_name};
-const struct key_type service_type = {parse_name, matches_service};
-const struct key_type process_type = {parse_process, matches_any_name};
-const struct key_type module_type = {parse_module, matches_module};
+#define NAME_TYPE(...)                                                         \
+  { __VA_ARGS__, .is_name = true }
+
+const struct key_type name_type = NAME_TYPE(parse_name, matches_any_name);
+const struct key_type service_type = NAME_TYPE(parse_name, matches_service);
+const struct key_type device_type =
+    NAME_TYPE(parse_name, matches_any_name, mend_device, .is_one_word = true);
+const struct key_type module_type =
+    NAME_TYPE(parse_module, matches_module, mend_module, .is_one_word = true);
+const struct key_type process_type =
+    NAME_TYPE(parse_process, matches_any_name, mend_process);
+const struct key_type cgroup_type =
+    NAME_TYPE(parse_name, matches_any_name, mend_cgroup);
+
+/* One term against another */
+
+static bool pattern_covers(const struct term *wide, const struct term *narrow) {
+  if (!narrow->is_glob)
+    return matches_name(wide, narrow->pattern);
+  if (!wide->is_glob)
+    return false;
+  /* A star takes the other's wildcards as text, and so all that they match. */
+  return strcmp(wide->pattern, narrow->pattern) == 0 ||
+         strcmp(wide->pattern, "*") == 0 ||
+         (!strpbrk(wide->pattern, "?[\\") && !strpbrk(narrow->pattern, "[\\") &&
+          matches_name(wide, narrow->pattern));
+}
+
+static bool prefix_covers(const struct term *wide, const struct term *narrow) {
+  const char *bytes = (const char *)narrow->prefix.bytes;
+  struct fact first = {bytes, ADDRESS_SIZE, 0};
+
+  if (address_is_ipv4(&narrow->prefix))
+    first = (struct fact){bytes + ADDRESS_SIZE - 4, 4, 0};
+  return wide->prefix_bits <= narrow->prefix_bits &&
+         matches_prefix(wide, first);
+}
+
+bool term_covers(const struct term *wide, const struct term *narrow) {
+  if (wide->low > narrow->low || wide->high < narrow->high)
+    return false;
+  if (wide->pattern)
+    return pattern_covers(wide, narrow);
+  return wide->key->type != &prefix_type || prefix_covers(wide, narrow);
+}

@@ -4,6 +4,8 @@
 
 #include "rdma_cm/filter.h"
 
+enum { KERNEL_NAME_LENGTH = 15 };
+
 /* Matches a fact whose number is in its range and whose bytes pass its type's
  * test. */
 struct term {
@@ -12,28 +14,66 @@ struct term {
   uint32_t high;
   char *pattern; /* for names */
   bool is_glob;
+  bool is_slip; /* the terms after it hold what was meant */
   struct address prefix;
   unsigned prefix_bits;
 };
 
+/* What may be meant by one name in a value. */
+struct meaning {
+  char *name;
+  uint32_t low;
+  uint32_t high;
+};
+
+/* All but `parse` may be left out. */
 struct key_type {
   /* `term` comes with its key, and a range that holds every number. */
   int (*parse)(struct term *term, const char *value, struct error *error);
-  bool (*matches_bytes)(const struct term *term,
-                        struct fact fact); /* or NULL */
+  bool (*matches_bytes)(const struct term *term, struct fact fact);
+  /* For names. Gives false, and a warning, if it can hardly match. */
+  bool (*mend)(struct meaning *meaning, struct error *warning);
+  bool is_name;
+  bool is_one_word; /* so spaces make a list */
 };
 
 extern const struct key_type role_type, port_space_type, state_type,
-    number_type, device_port_type, port_range_type, prefix_type, name_type,
-    service_type, module_type, process_type;
+    family_type, number_type, device_port_type, port_range_type, prefix_type,
+    name_type, service_type, device_type, module_type, process_type,
+    cgroup_type;
+
+/* The number in the fact of `state`. */
+static inline uint32_t state_number(enum cm_state state, bool is_up) {
+  return 2 * (uint32_t)state + is_up;
+}
 
 bool term_matches(const struct term *term, struct fact fact);
 
-/* The index of `value` among the `words` that `what` may be, or -1. */
-int parse_word(const char *what, const char *value, const char *const *words,
-               size_t count, struct error *error);
+/* True only if `wide` matches all that `narrow`, of the same key, does. */
+bool term_covers(const struct term *wide, const struct term *narrow);
 
 /* Decimal digits, with blanks around them or not. */
 bool parse_number(const char *text, uint32_t *number);
+
+/* How much of a pattern comes before its first special character. */
+size_t literal_length(const char *pattern);
+
+/* The index after the last of a key's terms, or where they would be. */
+size_t filter_key_end(const struct filter *filter, const struct key *key);
+
+/* These give 0 or -1. */
+int add_as_written(struct filter *filter, const struct key *key,
+                   const char *value, struct error *error);
+int add_meaning(struct filter *filter, const struct key *key,
+                const struct meaning *meaning, struct error *error);
+
+/* As filter_add, but a warning is only the reason and the remedy. */
+int add_other_meanings(struct filter *filter, const struct key *key,
+                       const char *value, struct error *message);
+
+bool mend_device(struct meaning *meaning, struct error *warning);
+bool mend_module(struct meaning *meaning, struct error *warning);
+bool mend_process(struct meaning *meaning, struct error *warning);
+bool mend_cgroup(struct meaning *meaning, struct error *warning);
 
 #endif

@@ -73,6 +73,12 @@ TEST(utf16_reads_as_the_clean_file) {
   }
 }
 
+TEST(an_error_in_utf16_has_its_place) {
+  static const char text[] = "\xff\xfe#\0\x3d\xd8\x00\xde\n\0\t\0a\0";
+  assert_int_equal(parse_bytes(text, sizeof text - 1), -1);
+  assert_contains(error.text, "f:2:1: found a tab");
+}
+
 TEST(a_file_without_rules_is_good) {
   static const char *const texts[] = {
       "",
@@ -124,11 +130,15 @@ TEST(an_error_gives_its_place_and_cause) {
       {RULE "process: caf\xe9\n", "f:3:1"},
       {RULE "role: \uff53", "(one of: client, server)"},
       {RULE "process:\u00a0a\n  role: server",
-       "f:3:3: this text holds a no-break"},
+       "f:3:11: this text holds a no-break"},
       {RULE "process: \u201cpython*\u201d", "f:3:12: this text holds a curly"},
+      {"rules:\r\n- service: \u00e9\r\n\tmodule: a", "f:3:1: found a tab"},
+      {"\xef\xbb\xbf`rules: []`", "f:1:1: found a backquote"},
+      {"rules: # \u00a0\n  @", "f:2:3: found character"},
+      {RULE "colour: red", "unknown key \"colour\" (one of: service, role, "},
       {"```yaml\nrules: []\n```", "f:1:1: found a backquote"},
       {RULE "module: ! a", "f:3:11: \"!\" begins a YAML tag"},
-      {RULE "module: a, b", "write several as a list"},
+      {RULE "local_port: 4,420", "bad local_port"},
       {RULE "<<: a", "f:3:7: \"<<\" takes a mapping"},
       {"rules:\n- &r {service: s, <<: *r}", "merges nested more than 16 deep"},
       {"rules:\n- module: a", "f:2:3: this rule has no \"service\""},
@@ -210,6 +220,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_spelling_reads_as_the_clean_file),
       cmocka_unit_test(utf16_reads_as_the_clean_file),
+      cmocka_unit_test(an_error_in_utf16_has_its_place),
       cmocka_unit_test(a_file_without_rules_is_good),
       cmocka_unit_test(an_error_gives_its_place_and_cause),
       cmocka_unit_test(ten_thousand_rules_are_taken_and_no_more),

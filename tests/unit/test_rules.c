@@ -95,6 +95,7 @@ TEST(every_builtin_service_has_its_owner) {
       {"ib_sdp", "sdp", NULL},
       {"9pnet_rdma", "9p", NULL},
       {"ko2iblnd", "lustre", NULL},
+      {"in_kernel_ko2iblnd", "lustre", NULL},
       {"beegfs", "beegfs", NULL},
       {"drbd_transport_rdma", "drbd", NULL},
   };
