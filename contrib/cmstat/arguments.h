@@ -2,38 +2,38 @@
 #ifndef RDMA_CMSTAT_ARGUMENTS_H
 #define RDMA_CMSTAT_ARGUMENTS_H
 
-#include "columns.h"
+#include "order.h"
 
-enum { EXIT_USAGE = 2 };
-
-typedef ARRAY(char *) word_list; /* borrowed from argv */
-
-/* The values of some are kept for hints. */
-struct wanted {
-  struct filter filter;
-  word_list devices;
-  word_list services;
-  word_list ports;
-};
-
+/* Texts are borrowed from argv. */
 struct arguments {
-  struct wanted wanted;
-  ARRAY(enum column) columns;
-  word_list rules_files;
-  word_list files_to_check;
-  nanoseconds watch; /* 0 to list once */
+  enum view view;
+  struct settings settings;
+  struct filter filter;
+  ARRAY(struct given_filter {
+    const struct key *key;
+    const char *values;
+  })
+  given_filters;
+  column_list columns;
+  struct order grouping; /* empty unless rows are counted */
+  struct order order;
+  string_list files_to_check;
+  const char *metrics_file;
+  nanoseconds watch;       /* 0 to read once */
+  nanoseconds health_time; /* 0 for one look */
   bool json;
-  bool summary;
   bool qps;
-  bool explain;
   bool no_headings;
-  bool no_builtin_rules;
 };
 
-/* Exits after --help or --version, and with EXIT_USAGE for a wrong call. */
+/* Exits after --help or --version, and for a wrong call. */
 void arguments_parse(struct arguments *arguments, int argc, char **argv);
 void arguments_clear(struct arguments *arguments);
 
-bool arguments_show(const struct arguments *arguments, enum column column);
+bool arguments_show(const struct arguments *arguments,
+                    const struct column *column);
+
+/* The NEEDS_ of all that is shown, sorted by or filtered by. */
+unsigned arguments_needs(const struct arguments *arguments);
 
 #endif

@@ -1,176 +1,391 @@
+/* Each column is one row of the table, and one function that gives its text. */
 #include "columns.h"
 
+#include "times.h"
+
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-const struct column_info columns[COLUMN_COUNT] = {
-    [COLUMN_LINK] = {"LINK", "device and port", false},
-    [COLUMN_LOCAL] = {"LOCAL", "local address and port", false},
-    [COLUMN_REMOTE] = {"REMOTE", "remote address and port", false},
-    [COLUMN_OWNER] = {"OWNER", "[module], or process(pid)", false},
-    [COLUMN_DEVICE] = {"DEVICE", "RDMA device", false},
-    [COLUMN_PORT] = {"PORT", "port of the device", true},
-    [COLUMN_ID] = {"ID", "the kernel's number for the ID", true},
-    [COLUMN_STATE] = {"STATE", "state of the ID", false},
-    [COLUMN_PORT_SPACE] = {"PORT_SPACE", "tcp, udp, ib, ipoib or sdp", false},
-    [COLUMN_ROLE] = {"ROLE", "server or client", false},
-    [COLUMN_SERVICE] = {"SERVICE", "the name that the rules give", false},
-    [COLUMN_MODULE] = {"MODULE", "owning kernel module", false},
-    [COLUMN_PID] = {"PID", "owning process", true},
-    [COLUMN_PROCESS] = {"PROCESS", "its command name", false},
-    [COLUMN_LOCAL_ADDRESS] = {"LOCAL_ADDRESS", "local address or GID", false},
-    [COLUMN_LOCAL_PORT] = {"LOCAL_PORT", "local port number", true},
-    [COLUMN_REMOTE_ADDRESS] = {"REMOTE_ADDRESS", "remote address or GID",
-                               false},
-    [COLUMN_REMOTE_PORT] = {"REMOTE_PORT", "remote port number", true},
-    [COLUMN_QPN] = {"QPN", "queue pair number", true},
-    [COLUMN_QP_TYPE] = {"QP_TYPE", "RC, UD and so on", false},
-    [COLUMN_TRANSPORT] = {"TRANSPORT", "IB, RoCE, iWARP or OPA", false},
-    [COLUMN_NETDEV] = {"NETDEV", "network interface of the port", false},
-    [COLUMN_QP_STATE] = {"QP_STATE", "state of the queue pair", false},
-    [COLUMN_CGROUP] = {"CGROUP", "the process's longest cgroup path", false},
-    [COLUMN_RULE] = {"RULE", "FILE:LINE of the rule that matched", false},
-    [COLUMN_AGE] = {"AGE", "seconds seen in this state, with --watch", true},
-};
+#define CELL(name)                                                             \
+  static const char *name##_cell(const struct row *row,                        \
+                                 struct cell *cell __attribute__((unused)))
+#define FORMAT(...)                                                            \
+  (snprintf(cell->text, sizeof cell->text, __VA_ARGS__), cell->text)
 
-static const char *number_if(bool is_present, uint64_t number, char *buffer) {
-  if (!is_present)
-    return NULL;
-  snprintf(buffer, CELL_SIZE, "%" PRIu64, number);
-  return buffer;
+static const char *number_if(bool exists, uint64_t number, struct cell *cell) {
+  return exists ? FORMAT("%" PRIu64, number) : NULL;
 }
 
-static const char *address_text(const struct endpoint *end, char *buffer) {
+static const char *yes_or_no(bool is_so) { return is_so ? "yes" : "no"; }
+
+/* Where it is */
+
+static const char *device_title(const struct row *row) {
+  return row->device ? row->device->title : row->facts.device;
+}
+
+static const struct port_info *port_info(const struct row *row) {
+  const struct port *port =
+      row->device ? device_port(row->device, row->facts.id.port) : NULL;
+  return port && port->state == KNOWN ? &port->info : NULL;
+}
+
+CELL(link) {
+  if (!row->facts.device)
+    return NULL;
+  return row->facts.id.port == PORT_ANY
+             ? FORMAT("%s/any", device_title(row))
+             : FORMAT("%s/%" PRIu32, device_title(row), row->facts.id.port);
+}
+
+CELL(device) { return row->facts.device; }
+
+CELL(port) {
+  return number_if(row->facts.device && row->facts.id.port != PORT_ANY,
+                   row->facts.id.port, cell);
+}
+
+CELL(transport) {
+  enum transport transport = port_info(row) ? port_info(row)->transport
+                             : row->device  ? row->device->info.transport
+                                            : TRANSPORT_UNKNOWN;
+  return transport == TRANSPORT_UNKNOWN ? NULL : transport_names[transport];
+}
+
+CELL(netdev) {
+  const struct port_info *port = port_info(row);
+  return port && port->netdev[0] ? port->netdev : NULL;
+}
+
+CELL(port_state) {
+  const struct port_info *port = port_info(row);
+  return port && port->state < PORT_STATE_UNKNOWN
+             ? port_state_names[port->state]
+             : NULL;
+}
+
+CELL(netns) { return row->facts.netns; }
+
+/* Its ends */
+
+static const char *address_text(const struct endpoint *end, struct cell *cell) {
   if (end->family == FAMILY_NONE)
     return NULL;
-  endpoint_format_address(end, buffer);
-  return buffer;
+  endpoint_format_address(end, cell->text);
+  return cell->text;
 }
 
-static const char *endpoint_text(const struct endpoint *end, char *buffer) {
+static const char *port_text(const struct endpoint *end, struct cell *cell) {
+  return number_if(end->family != FAMILY_NONE, end->port, cell);
+}
+
+static const char *endpoint_text(const struct endpoint *end,
+                                 struct cell *cell) {
   char address[ADDRESS_TEXT_SIZE];
-  if (!address_text(end, address))
+  if (end->family == FAMILY_NONE)
     return NULL;
-  snprintf(buffer, CELL_SIZE, end->family == FAMILY_IPV4 ? "%s:%u" : "[%s]:%u",
-           address, end->port);
-  return buffer;
+  endpoint_format_address(end, address);
+  return FORMAT(end->family == FAMILY_IPV4 ? "%s:%u" : "[%s]:%u", address,
+                end->port);
 }
 
-static const char *link_text(const struct row *row, char *buffer) {
-  uint32_t port = row->facts.id.port;
-  if (port == PORT_ANY)
-    snprintf(buffer, CELL_SIZE, "%s/any", row->device->info.name);
-  else
-    snprintf(buffer, CELL_SIZE, "%s/%" PRIu32, row->device->info.name, port);
-  return buffer;
+CELL(local) { return endpoint_text(&row->facts.id.local, cell); }
+CELL(remote) { return endpoint_text(&row->facts.id.remote, cell); }
+CELL(local_address) { return address_text(&row->facts.id.local, cell); }
+CELL(remote_address) { return address_text(&row->facts.id.remote, cell); }
+CELL(local_port) { return port_text(&row->facts.id.local, cell); }
+CELL(remote_port) { return port_text(&row->facts.id.remote, cell); }
+
+/* Whose it is */
+
+CELL(owner) {
+  const struct process *process = row->facts.process;
+  if (row->facts.id.module)
+    return FORMAT("[%s]", row->facts.id.module);
+  return process ? FORMAT("%s(%" PRIu32 ")", process->name, process->pid)
+                 : NULL;
 }
 
-static const char *owner_text(const struct candidate *facts, char *buffer) {
-  if (facts->id.module)
-    snprintf(buffer, CELL_SIZE, "[%s]", facts->id.module);
-  else if (facts->process)
-    snprintf(buffer, CELL_SIZE, "%s(%" PRIu32 ")", facts->process->name,
-             facts->process->pid);
-  else
-    return NULL;
-  return buffer;
+CELL(module) { return row->facts.id.module; }
+
+CELL(pid) {
+  const struct process *process = row->facts.process;
+  return process ? number_if(true, process->pid, cell) : NULL;
 }
 
-static const char *longest_cgroup(const struct process *process) {
+CELL(process) { return row->facts.process ? row->facts.process->name : NULL; }
+
+CELL(cgroup) {
   const char *longest = NULL;
-  if (!process)
+  if (!row->facts.process)
     return NULL;
-  FOR_EACH_CGROUP (path, process)
+  FOR_EACH_CGROUP (path, row->facts.process)
     if (!longest || strlen(path) > strlen(longest))
       longest = path;
   return longest;
 }
 
-static const char *rule_text(const struct rule *rule, char *buffer) {
-  if (!rule)
-    return NULL;
-  snprintf(buffer, CELL_SIZE, "%s:%zu", rule->file, rule->line);
-  return buffer;
+CELL(service) { return row->facts.service; }
+
+CELL(rule) {
+  const struct rule *rule = row->verdict->rule;
+  return rule ? FORMAT("%s:%zu", rule->place.file, rule->place.line) : NULL;
 }
 
-/* What a QP without an ID does not have. */
-static const char *id_cell(enum column column, const struct tracked_id *tracked,
-                           nanoseconds now, char *buffer) {
-  const struct cm_id *id = &tracked->id;
+/* What it is, and how it stands */
 
-  switch (column) {
-  case COLUMN_ID:
-    return number_if(id->has_number, id->number, buffer);
-  case COLUMN_STATE:
-    return cm_state_names[id->state];
-  case COLUMN_PORT_SPACE:
-    return port_space_names[id->port_space];
-  case COLUMN_ROLE:
-    return role_names[tracked->role];
-  case COLUMN_LOCAL:
-    return endpoint_text(&id->local, buffer);
-  case COLUMN_REMOTE:
-    return endpoint_text(&id->remote, buffer);
-  case COLUMN_LOCAL_ADDRESS:
-    return address_text(&id->local, buffer);
-  case COLUMN_REMOTE_ADDRESS:
-    return address_text(&id->remote, buffer);
-  case COLUMN_LOCAL_PORT:
-    return number_if(id->local.family != FAMILY_NONE, id->local.port, buffer);
-  case COLUMN_REMOTE_PORT:
-    return number_if(id->remote.family != FAMILY_NONE, id->remote.port, buffer);
-  case COLUMN_AGE:
-    return number_if(id->has_number,
-                     (now - tracked->state_since + SECOND / 2) / SECOND,
-                     buffer);
-  default:
-    return NULL;
-  }
+CELL(id) {
+  return number_if(row->facts.id.has_number, row->facts.id.number, cell);
 }
 
-const char *cell_text(enum column column, const struct row *row,
-                      nanoseconds now, char buffer[CELL_SIZE]) {
-  const struct cm_id *id = &row->facts.id;
-  const struct process *process = row->facts.process;
-  const struct port *port = device_port(row->device, id->port);
-  bool has_port = port && port->state == KNOWN;
-  enum transport transport =
-      has_port ? port->info.transport : row->device->info.transport;
-  bool has_qp = id->qp_number || !row->tracked;
+CELL(state) {
+  if (row->session)
+    return row->session->session.state[0] ? row->session->session.state : NULL;
+  uint8_t state = row->facts.id.state;
+  return state < CM_STATE_COUNT ? cm_state_names[state] : NULL;
+}
 
-  switch (column) {
-  case COLUMN_LINK:
-    return link_text(row, buffer);
-  case COLUMN_DEVICE:
-    return row->device->info.name;
-  case COLUMN_PORT:
-    return number_if(id->port != PORT_ANY, id->port, buffer);
-  case COLUMN_TRANSPORT:
-    return transport == TRANSPORT_UNKNOWN ? NULL : transport_names[transport];
-  case COLUMN_NETDEV:
-    return has_port && port->info.netdev[0] ? port->info.netdev : NULL;
-  case COLUMN_OWNER:
-    return owner_text(&row->facts, buffer);
-  case COLUMN_MODULE:
-    return id->module;
-  case COLUMN_PID:
-    return process ? number_if(true, process->pid, buffer) : NULL;
-  case COLUMN_PROCESS:
-    return process ? process->name : NULL;
-  case COLUMN_CGROUP:
-    return longest_cgroup(process);
-  case COLUMN_SERVICE:
-    return row->facts.service;
-  case COLUMN_RULE:
-    return rule_text(row->verdict->rule, buffer);
-  case COLUMN_QPN:
-    return number_if(has_qp, id->qp_number, buffer);
-  case COLUMN_QP_TYPE:
-    return has_qp ? qp_type_name(id->qp_type) : NULL;
-  case COLUMN_QP_STATE:
-    return row->qp_state == QP_NONE ? NULL : qp_state_names[row->qp_state];
-  default:
-    return row->tracked ? id_cell(column, row->tracked, now, buffer) : NULL;
-  }
+CELL(up) {
+  if (row->session && row->session->session.status == SESSION_UP)
+    return yes_or_no(!row->session->is_down);
+  if (row->session) /* one that is idle is neither */
+    return row->session->is_down ? yes_or_no(false) : NULL;
+  if (row->outcome)
+    return yes_or_no(row->outcome->kind == OUTCOME_ESTABLISHED);
+  return row->id ? yes_or_no(row->facts.is_up) : NULL;
+}
+
+CELL(age) {
+  return row->id && row->id->id.has_number
+             ? number_if(true,
+                         (row->now - row->id->state_since + SECOND / 2) /
+                             SECOND,
+                         cell)
+             : NULL;
+}
+
+CELL(port_space) {
+  return row->qp ? NULL : port_space_names[row->facts.id.port_space];
+}
+
+CELL(role) {
+  return row->facts.role < ROLE_COUNT ? role_names[row->facts.role] : NULL;
+}
+
+static bool has_qp(const struct row *row) {
+  return row->qp || row->facts.id.qp_number;
+}
+
+CELL(qpn) { return number_if(has_qp(row), row->facts.id.qp_number, cell); }
+
+CELL(qp_type) {
+  return has_qp(row) ? qp_type_name(row->facts.id.qp_type) : NULL;
+}
+
+CELL(qp_state) {
+  uint8_t state = row->qp ? row->qp->qp.state : row->id->qp_state;
+  return state == QP_NONE ? NULL : qp_state_names[state];
+}
+
+/* Sessions and totals */
+
+CELL(session) { return row->session_names; }
+CELL(name) { return row->session_names; }
+CELL(target) { return row->targets; }
+CELL(ids) { return number_if(true, row->totals.ids, cell); }
+CELL(pds) { return number_if(true, row->totals.pds, cell); }
+CELL(qps) { return number_if(true, row->totals.qps, cell); }
+CELL(mrs) { return number_if(true, row->totals.mrs, cell); }
+CELL(mr_bytes) { return number_if(true, row->totals.mr_bytes, cell); }
+CELL(count) { return number_if(true, row->totals.rows, cell); }
+
+/* Outcomes */
+
+CELL(time) { return time_text(row->outcome->time, cell->text); }
+CELL(event) { return outcome_kind_names[row->outcome->kind]; }
+
+CELL(reason) {
+  const struct outcome *outcome = row->outcome;
+  return outcome->kind == OUTCOME_FAILED ? reason_names[outcome->reason] : NULL;
+}
+
+CELL(status) { return FORMAT("%" PRId32, row->outcome->status); }
+
+/* The mean, if several outcomes were folded into this one. */
+CELL(seconds) {
+  nanoseconds mean = row->outcome->duration / row->totals.rows;
+  return row->outcome->has_duration
+             ? FORMAT("%" PRIu64 ".%06" PRIu64, mean / SECOND,
+                      mean % SECOND / 1000)
+             : NULL;
+}
+
+/* Orders */
+
+static int compare_addresses(const struct endpoint *a,
+                             const struct endpoint *b) {
+  int order = memcmp(&a->address, &b->address, sizeof a->address);
+  return order
+             ? order
+             : COMPARE(a->family == FAMILY_IPV4, b->family == FAMILY_IPV4) * 2 +
+                   COMPARE(a->family != FAMILY_NONE, b->family != FAMILY_NONE);
+}
+
+static int compare_endpoints(const struct endpoint *a,
+                             const struct endpoint *b) {
+  int order = compare_addresses(a, b);
+  return order ? order : COMPARE(a->port, b->port);
+}
+
+static int by_local(const struct row *a, const struct row *b) {
+  return compare_endpoints(&a->facts.id.local, &b->facts.id.local);
+}
+
+static int by_remote(const struct row *a, const struct row *b) {
+  return compare_endpoints(&a->facts.id.remote, &b->facts.id.remote);
+}
+
+static int by_local_address(const struct row *a, const struct row *b) {
+  return compare_addresses(&a->facts.id.local, &b->facts.id.local);
+}
+
+static int by_remote_address(const struct row *a, const struct row *b) {
+  return compare_addresses(&a->facts.id.remote, &b->facts.id.remote);
+}
+
+static int by_service(const struct row *a, const struct row *b) {
+  return strcmp(a->facts.service, b->facts.service);
+}
+
+/* An ID's states come in the order in which it passes through them. */
+static int by_state(const struct row *a, const struct row *b) {
+  return a->session && b->session
+             ? strcmp(a->session->session.state, b->session->session.state)
+             : COMPARE(a->facts.id.state, b->facts.id.state);
+}
+
+int compare_ids(const void *a_row, const void *b_row) {
+  const struct row *a = a_row;
+  const struct row *b = b_row;
+  int order = 0;
+
+  if (a->device != b->device)
+    order = strverscmp(a->device->title, b->device->title);
+  if (order == 0)
+    order = COMPARE(a->facts.id.port, b->facts.id.port);
+  if (order == 0)
+    order = COMPARE(!a->id, !b->id);
+  if (order == 0)
+    order = by_local(a, b);
+  if (order == 0)
+    order = by_remote(a, b);
+  if (order == 0)
+    order = COMPARE(a->facts.id.number, b->facts.id.number);
+  return order ? order : COMPARE(a->facts.id.qp_number, b->facts.id.qp_number);
+}
+
+#define COLUMN(name, type, views, ...)                                         \
+  { #name, name##_cell, type, views, .help = __VA_ARGS__ }
+
+enum { ENDS = IDS | EVENTS | SESSIONS, OWNED = IDS | EVENTS | VERBS };
+
+const struct column columns[] = {
+    COLUMN(time, TEXT, EVENTS, "when it happened", .width = 29),
+    COLUMN(event, TEXT, EVENTS, "established, failed or closed", .width = 11),
+    COLUMN(reason, TEXT, EVENTS, "why it failed", .width = 11),
+    COLUMN(status, NUMBER, EVENTS, "the kernel's reject reason or errno"),
+    COLUMN(seconds, NUMBER, EVENTS, "set-up time; if closed, its life",
+           .width = 10),
+    COLUMN(name, TEXT, SESSIONS, "nvme0, session1, or a mount point"),
+    COLUMN(link, TEXT, ENDS, "device and port", .width = 9),
+    COLUMN(local, TEXT, IDS | EVENTS, "local address and port", .width = 21,
+           .compare = by_local),
+    COLUMN(remote, TEXT, ENDS, "remote address and port", .width = 21,
+           .compare = by_remote),
+    COLUMN(owner, TEXT, OWNED, "[module], or process(pid)", .width = 20),
+    COLUMN(device, TEXT, ENDS, "RDMA device", .width = 7),
+    COLUMN(port, NUMBER, ENDS, "port of the device"),
+    COLUMN(id, NUMBER, IDS | EVENTS, "the kernel's number for the ID",
+           .width = 6),
+    COLUMN(state, TEXT, ENDS, "state of the ID or session", .width = 14,
+           .compare = by_state),
+    COLUMN(up, FLAG, ENDS, "whether it is a working connection",
+           .needs = NEEDS_PORTS | NEEDS_SESSIONS),
+    COLUMN(port_space, TEXT, IDS | EVENTS, "tcp, udp, ib, ipoib or sdp"),
+    COLUMN(role, TEXT, IDS | EVENTS, "server or client", .width = 6),
+    COLUMN(service, TEXT, ROWS, "the name that the rules give", .width = 14,
+           .compare = by_service),
+    COLUMN(module, TEXT, ROWS, "owning kernel module", .width = 12),
+    COLUMN(pid, NUMBER, OWNED, "owning process", .width = 7),
+    COLUMN(process, TEXT, OWNED, "its command name", .width = 15),
+    COLUMN(cgroup, TEXT, OWNED, "its longest cgroup path",
+           .needs = NEEDS_CGROUPS),
+    COLUMN(local_address, TEXT, ENDS, "local address or GID", .width = 15,
+           .compare = by_local_address),
+    COLUMN(local_port, NUMBER, IDS | EVENTS, "local port number"),
+    COLUMN(remote_address, TEXT, ENDS, "remote address or GID", .width = 15,
+           .compare = by_remote_address),
+    COLUMN(remote_port, NUMBER, ENDS, "remote port number"),
+    COLUMN(session, TEXT, IDS | EVENTS, "storage sessions that it may carry",
+           .needs = NEEDS_SESSIONS),
+    COLUMN(target, TEXT, ENDS, "a session's NQN, IQN or export",
+           .needs = NEEDS_SESSIONS),
+    COLUMN(qpn, NUMBER, IDS | EVENTS, "queue pair number", .width = 6),
+    COLUMN(qp_type, TEXT, IDS | EVENTS, "RC, UD and so on"),
+    COLUMN(qp_state, TEXT, IDS, "state of the queue pair, with --qp",
+           .needs = NEEDS_QPS),
+    COLUMN(transport, TEXT, IDS | EVENTS, "IB, RoCE, iWARP or OPA",
+           .needs = NEEDS_PORTS),
+    COLUMN(netdev, TEXT, IDS | EVENTS, "network interface of the port",
+           .needs = NEEDS_PORTS),
+    COLUMN(port_state, TEXT, IDS | EVENTS, "active, down and so on",
+           .needs = NEEDS_PORTS),
+    COLUMN(netns, TEXT, IDS | EVENTS, "network namespace, if not this one"),
+    COLUMN(age, NUMBER, IDS, "seconds seen in this state, with --watch"),
+    COLUMN(ids, NUMBER, SESSIONS, "CM IDs that the session has"),
+    COLUMN(pds, NUMBER, VERBS, "protection domains"),
+    COLUMN(qps, NUMBER, VERBS, "queue pairs"),
+    COLUMN(mrs, NUMBER, VERBS, "memory regions"),
+    COLUMN(mr_bytes, NUMBER, VERBS, "bytes in memory regions"),
+    COLUMN(rule, TEXT, ROWS, "FILE:LINE of the rule that matched"),
+    COLUMN(count, NUMBER, EVENTS,
+           "how many rows or outcomes this one stands for"),
+};
+
+const size_t column_count = LENGTH(columns);
+_Static_assert(LENGTH(columns) <= MAX_COLUMNS, "raise MAX_COLUMNS");
+
+const struct column *column_named(const char *name) {
+  for (size_t i = 0; i < column_count; i++)
+    if (strcasecmp(name, columns[i].name) == 0)
+      return &columns[i];
+  return NULL;
+}
+
+const char *column_heading(const struct column *column, struct cell *cell) {
+  for (size_t i = 0; i <= strlen(column->name); i++)
+    cell->text[i] = (char)toupper((unsigned char)column->name[i]);
+  return cell->text;
+}
+
+const char *cell_text(const struct column *column, const struct row *row,
+                      struct cell *cell) {
+  bool is_shown = row->totals.rows > 0 || column->text == service_cell ||
+                  column->text == count_cell;
+  return is_shown ? column->text(row, cell) : NULL;
+}
+
+int compare_cells(const struct column *column, const struct row *a,
+                  const struct row *b) {
+  struct cell a_cell;
+  struct cell b_cell;
+
+  if (column->compare)
+    return column->compare(a, b);
+  const char *a_text = cell_text(column, a, &a_cell);
+  const char *b_text = cell_text(column, b, &b_cell);
+  if (a_text == b_text)
+    return 0;
+  return a_text && b_text ? strverscmp(a_text, b_text) : a_text ? 1 : -1;
 }

@@ -3,50 +3,50 @@
 #define RDMA_CMSTAT_COLUMNS_H
 
 #include "row.h"
+#include "views.h"
 
-enum column {
-  COLUMN_LINK,
-  COLUMN_LOCAL,
-  COLUMN_REMOTE,
-  COLUMN_OWNER,
-  /* From here to COLUMN_NETDEV: the default in JSON. */
-  COLUMN_DEVICE,
-  COLUMN_PORT,
-  COLUMN_ID,
-  COLUMN_STATE,
-  COLUMN_PORT_SPACE,
-  COLUMN_ROLE,
-  COLUMN_SERVICE,
-  COLUMN_MODULE,
-  COLUMN_PID,
-  COLUMN_PROCESS,
-  COLUMN_LOCAL_ADDRESS,
-  COLUMN_LOCAL_PORT,
-  COLUMN_REMOTE_ADDRESS,
-  COLUMN_REMOTE_PORT,
-  COLUMN_QPN,
-  COLUMN_QP_TYPE,
-  COLUMN_TRANSPORT,
-  COLUMN_NETDEV,
-  COLUMN_QP_STATE,
-  COLUMN_CGROUP,
-  COLUMN_RULE,
-  COLUMN_AGE,
-  COLUMN_COUNT
+/* Room for a cell's text: a path and a little more. */
+struct cell {
+  char text[4200];
 };
 
-struct column_info {
-  const char *name;
+/* What must be read besides the IDs. */
+enum { NEEDS_PORTS = 1, NEEDS_SESSIONS = 2, NEEDS_CGROUPS = 4, NEEDS_QPS = 8 };
+
+struct column {
+  const char *name; /* as in JSON; a heading is in upper case */
+  const char *(*text)(const struct row *row, struct cell *cell);
+  enum { TEXT, NUMBER, FLAG } type; /* a flag is "yes" or "no" */
+  unsigned views;
   const char *help;
-  bool is_number;
+  unsigned needs;
+  int width; /* where lines are printed as they come */
+  /* If the order of its texts is not the one that people expect. */
+  int (*compare)(const struct row *a, const struct row *b);
 };
 
-extern const struct column_info columns[COLUMN_COUNT];
+enum { MAX_COLUMNS = 48 };
 
-enum { CELL_SIZE = 4200 }; /* a path and a little more */
+extern const struct column columns[];
+extern const size_t column_count;
 
-/* The cell's text, perhaps in `buffer`, or NULL if the row has none. */
-const char *cell_text(enum column column, const struct row *row,
-                      nanoseconds now, char buffer[CELL_SIZE]);
+typedef ARRAY(const struct column *) column_list;
+
+/* NULL if there is none. */
+const struct column *column_named(const char *name);
+
+/* In upper case. Gives the cell's text. */
+const char *column_heading(const struct column *column, struct cell *cell);
+
+/* The text, perhaps in `cell`, or NULL if the row has none. */
+const char *cell_text(const struct column *column, const struct row *row,
+                      struct cell *cell);
+
+/* 0 if the two rows have the same text there. */
+int compare_cells(const struct column *column, const struct row *a,
+                  const struct row *b);
+
+/* By link, then by addresses. */
+int compare_ids(const void *a_row, const void *b_row);
 
 #endif

@@ -2,52 +2,94 @@
 
 #include "messages.h"
 
-#include <fnmatch.h>
-#include <inttypes.h>
-#include <string.h>
+#include "rdma_cm/words.h"
 
-static void check_service(const char *service, const struct rule_set *rules) {
-  size_t count = rules->services.count;
-  const char **names = allocated(calloc(count, sizeof *names));
+static void check_service(const char *value, const struct filter *filter,
+                          const struct observation *seen) {
+  ARRAY(const char *) names = {0};
   bool is_named = false;
 
-  for (size_t i = 0; i < count; i++) {
-    names[i] = rules->services.items[i]->name;
+  FOR_EACH (each, &seen->rules->services) {
+    PUSH(&names, (*each)->name);
     is_named |=
-        strcmp(service, names[i]) == 0 || fnmatch(service, names[i], 0) == 0;
+        filter_matches(filter, &(struct candidate){.service = (*each)->name});
   }
-  if (!is_named)
-    say("no rule names the service \"%s\"; did you mean \"%s\"?", service,
-        text_nearest(service, names, count));
-  free(names);
+  const char *likely = likely_word(value, names.items, names.count);
+  if (!is_named && likely)
+    say("no rule names the service \"%s\"; did you mean \"%s\"?", value,
+        likely);
+  else if (!is_named)
+    say("no rule names the service \"%s\"; --summary lists those in use",
+        value);
+  free(names.items);
 }
 
-static void check_device(const char *glob, const struct snapshot *snapshot) {
-  for (size_t i = 0; i < snapshot->device_count; i++)
-    if (fnmatch(glob, snapshot->devices[i]->info.name, 0) == 0)
-      return;
-  say("no device matches \"%s\"; `rdma link` lists them", glob);
+static bool passes_on_port(const struct filter *filter,
+                           const struct device *device, uint32_t port) {
+  return filter_matches(filter, &(struct candidate){.id.port = port,
+                                                    .device = device->title}) ||
+         filter_matches(
+             filter,
+             &(struct candidate){.id.port = port, .device = device->info.name});
 }
 
-static void check_port(const char *text, const struct snapshot *snapshot) {
-  uint32_t port = (uint32_t)strtoul(text, NULL, 10);
+static bool some_port_passes(const struct filter *filter,
+                             const struct snapshot *snapshot) {
   for (size_t i = 0; i < snapshot->device_count; i++) {
-    const struct device_info *device = &snapshot->devices[i]->info;
-    if (port >= device->first_port && port <= device->last_port)
-      return;
+    const struct device *device = snapshot->devices[i];
+    if (passes_on_port(filter, device, PORT_ANY))
+      return true;
+    FOR_EACH (port, &device->ports)
+      if (passes_on_port(filter, device, port->number))
+        return true;
   }
-  if (strcmp(text, "any") != 0)
-    say("no device has a port %" PRIu32
-        "; did you mean --local-port or --remote-port?",
-        port);
+  return false;
 }
 
-void hint_at_slips(const struct wanted *wanted, const struct snapshot *snapshot,
-                   const struct rule_set *rules) {
-  for (size_t i = 0; i < wanted->services.count; i++)
-    check_service(wanted->services.items[i], rules);
-  for (size_t i = 0; i < wanted->devices.count; i++)
-    check_device(wanted->devices.items[i], snapshot);
-  for (size_t i = 0; i < wanted->ports.count; i++)
-    check_port(wanted->ports.items[i], snapshot);
+static void check_device(const char *value, const struct filter *filter,
+                         const struct observation *seen) {
+  if (!some_port_passes(filter, seen->snapshot))
+    say("no device or port matches \"%s\"; `rdma link` lists them", value);
+}
+
+static void check_port(const char *value, const struct filter *filter,
+                       const struct observation *seen) {
+  if (!some_port_passes(filter, seen->snapshot))
+    say("no device has a port %s; did you mean --local-port or --remote-port?",
+        value);
+}
+
+static const struct hinter {
+  const char *key;
+  /* `filter` holds `value` alone. */
+  void (*check)(const char *value, const struct filter *filter,
+                const struct observation *seen);
+} hinters[] = {
+    {"service", check_service}, {"device", check_device}, {"port", check_port}};
+
+static void check_each(const struct hinter *hinter, const char *list,
+                       const struct observation *seen) {
+  char *copy = allocated(strdup(list));
+  char *rest = copy;
+
+  for (char *value; (value = next_in_list(&rest, ","));) {
+    struct filter filter = {0};
+    struct error message; /* has been said */
+    if (filter_add(&filter, key_named(hinter->key), value, &message) == 0)
+      hinter->check(value, &filter, seen);
+    filter_clear(&filter);
+  }
+  free(copy);
+}
+
+void give_hints(const struct arguments *arguments,
+                const struct observation *seen) {
+  FOR_EACH (given, &arguments->given_filters)
+    for (size_t i = 0; i < LENGTH(hinters); i++)
+      if (given->key == key_named(hinters[i].key))
+        check_each(&hinters[i], given->values, seen);
+  if (filter_has(&arguments->filter, key_named("stuck")))
+    say("an ID shows once it has waited for %g seconds of this watch; --set "
+        "StuckAfter=SECONDS changes that",
+        (double)arguments->settings.stuck_after / (double)SECOND);
 }

@@ -5,7 +5,7 @@
 
 #include "arguments.h"
 
-void hint_at_slips(const struct wanted *wanted, const struct snapshot *snapshot,
-                   const struct rule_set *rules);
+void give_hints(const struct arguments *arguments,
+                const struct observation *seen);
 
 #endif

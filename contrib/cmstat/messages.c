@@ -1,25 +1,61 @@
 #include "messages.h"
 
-#include "rdma_cm/text.h"
-
 #include <err.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+static int (*chosen_last_words)(const char *line);
+
+__attribute__((format(printf, 2, 0))) static void
+format_line(struct error *line, const char *format, va_list values) {
+  char raw[sizeof line->text];
+  vsnprintf(raw, sizeof raw, format, values);
+  error_set(line, "%s", raw);
+}
+
 void say(const char *format, ...) {
-  char raw[sizeof(struct error)];
-  char line[sizeof raw];
+  struct error line;
   va_list values;
 
   va_start(values, format);
-  vsnprintf(raw, sizeof raw, format, values);
+  format_line(&line, format, values);
   va_end(values);
-  text_escape(line, sizeof line, raw, TEXT_ESCAPE_CONTROLS);
-  warnx("%s", line);
+  warnx("%s", line.text);
+}
+
+void die(int status, const char *format, ...) {
+  struct error line;
+  va_list values;
+
+  va_start(values, format);
+  format_line(&line, format, values);
+  va_end(values);
+  if (chosen_last_words)
+    status = chosen_last_words(line.text);
+  if (!chosen_last_words || fflush(stdout) || ferror(stdout))
+    warnx("%s", line.text);
+  exit(status);
+}
+
+void set_last_words(int (*last_words)(const char *line)) {
+  chosen_last_words = last_words;
 }
 
 void *allocated(void *pointer) {
   if (!pointer)
     die(EXIT_FAILURE, "out of memory");
   return pointer;
+}
+
+void flush_output(void) {
+  if (fflush(stdout) || ferror(stdout))
+    die(EXIT_FAILURE, "cannot write: %s", strerror(errno));
+}
+
+void say_warnings(const struct rule_set *rules, uint64_t *said) {
+  if (*said != rules->version)
+    FOR_EACH (warning, &rules->warnings)
+      say("%s", *warning);
+  *said = rules->version;
 }

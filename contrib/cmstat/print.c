@@ -1,105 +1,168 @@
 #include "print.h"
 
+#include "json.h"
 #include "messages.h"
+#include "times.h"
 
+#include <inttypes.h>
 #include <libsmartcols.h>
 #include <locale.h>
-#include <string.h>
+#include <sys/utsname.h>
 
 static void check(int status) {
   if (status)
     die(EXIT_FAILURE, "cannot print the table: %s", strerror(-status));
 }
 
-static struct libscols_table *new_table(const char *name,
-                                        const struct arguments *arguments) {
+static void print_table(const row_list *rows,
+                        const struct arguments *arguments) {
   struct libscols_table *table = allocated(scols_new_table());
-  check(scols_table_set_name(table, name));
-  check(scols_table_enable_json(table, arguments->json));
+  struct cell cell;
+
   check(scols_table_enable_noheadings(table, arguments->no_headings));
   /* A narrow terminal wraps lines, and never cuts an address or a name. */
   check(scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER));
-  return table;
-}
-
-static void add_column(struct libscols_table *table,
-                       const struct column_info *info) {
-  struct libscols_column *column = allocated(scols_table_new_column(
-      table, info->name, 0, info->is_number ? SCOLS_FL_RIGHT : 0));
-  check(scols_column_set_json_type(
-      column, info->is_number ? SCOLS_JSON_NUMBER : SCOLS_JSON_STRING));
-}
-
-/* libsmartcols escapes all that is unprintable in a table, but in JSON only
- * ASCII's control characters. */
-static void set_cell(struct libscols_line *line, size_t index, const char *text,
-                     bool json) {
-  char escaped[4 * CELL_SIZE];
-
-  if (json && text)
-    text_escape(escaped, sizeof escaped, text, TEXT_KEEP_ASCII_CONTROLS);
-  if (text || !json)
-    check(scols_line_set_data(line, index, json ? escaped : text ? text : "-"));
-}
-
-/* The user's locale holds only here, so that globs match as in the plugin. */
-static void finish(struct libscols_table *table) {
+  FOR_EACH (column, &arguments->columns)
+    allocated(
+        scols_table_new_column(table, column_heading(*column, &cell), 0,
+                               (*column)->type == NUMBER ? SCOLS_FL_RIGHT : 0));
+  FOR_EACH (row, rows) {
+    struct libscols_line *line = allocated(scols_table_new_line(table, NULL));
+    for (size_t i = 0; i < arguments->columns.count; i++) {
+      const char *text = cell_text(arguments->columns.items[i], row, &cell);
+      check(scols_line_set_data(line, i, text ? text : "-"));
+    }
+  }
+  /* The user's locale holds only here, so that globs match as in the plugin. */
   setlocale(LC_CTYPE, "");
-  /* Some versions print nothing at all for a table without lines. */
-  if (scols_table_is_empty(table) && scols_table_is_json(table))
-    printf("{\"%s\": []}\n", scols_table_get_name(table));
-  else
-    check(scols_print_table(table));
+  check(scols_print_table(table));
   setlocale(LC_CTYPE, "C");
   scols_unref_table(table);
 }
 
-void print_rows(const row_list *rows, const struct arguments *arguments,
-                nanoseconds now) {
-  struct libscols_table *table = new_table("ids", arguments);
-  char buffer[CELL_SIZE];
+static void write_row(struct json *json, const struct row *row,
+                      const column_list *shown) {
+  struct cell cell;
 
-  for (size_t i = 0; i < arguments->columns.count; i++)
-    add_column(table, &columns[arguments->columns.items[i]]);
-  for (size_t i = 0; i < rows->count; i++) {
-    struct libscols_line *line = allocated(scols_table_new_line(table, NULL));
-    for (size_t j = 0; j < arguments->columns.count; j++)
-      set_cell(
-          line, j,
-          cell_text(arguments->columns.items[j], &rows->items[i], now, buffer),
-          arguments->json);
+  json_open(json, NULL, '{');
+  FOR_EACH (each, shown) {
+    const struct column *column = *each;
+    const char *text = cell_text(column, row, &cell);
+    if (text && column->type == FLAG)
+      text = strcmp(text, "yes") == 0 ? "true" : "false";
+    if (column->type == TEXT)
+      json_string(json, column->name, text);
+    else
+      json_literal(json, column->name, text);
   }
-  finish(table);
+  json_close(json, '}');
 }
 
-static int by_service_and_state(const void *a_row, const void *b_row) {
-  const struct candidate *a = &((const struct row *)a_row)->facts;
-  const struct candidate *b = &((const struct row *)b_row)->facts;
-  int order = strcmp(a->service, b->service);
-  return order ? order : a->id.state - b->id.state;
+static void write_port(struct json *json, const struct port *port) {
+  bool is_known = port->state == KNOWN;
+  char number[16];
+
+  snprintf(number, sizeof number, "%" PRIu32, port->number);
+  json_open(json, NULL, '{');
+  json_literal(json, "port", number);
+  json_string(json, "state",
+              is_known && port->info.state < PORT_STATE_UNKNOWN
+                  ? port_state_names[port->info.state]
+                  : NULL);
+  json_string(json, "netdev",
+              is_known && port->info.netdev[0] ? port->info.netdev : NULL);
+  json_close(json, '}');
 }
 
-void print_summary(row_list *rows, const struct arguments *arguments) {
-  static const enum column keys[] = {COLUMN_SERVICE, COLUMN_STATE};
-  struct libscols_table *table = new_table("summary", arguments);
-  char buffer[CELL_SIZE];
+static void write_device(struct json *json, const struct device *device) {
+  enum transport transport = device->info.transport;
 
-  for (size_t i = 0; i < LENGTH(keys); i++)
-    add_column(table, &columns[keys[i]]);
-  add_column(table, &(struct column_info){"COUNT", .is_number = true});
+  json_open(json, NULL, '{');
+  json_string(json, "name", device->info.name);
+  json_string(json, "netns", device->netns);
+  json_string(json, "transport",
+              transport == TRANSPORT_UNKNOWN ? NULL
+                                             : transport_names[transport]);
+  json_literal(json, "read",
+               device->reading == READING_FRESH ? "true" : "false");
+  json_open(json, "ports", '[');
+  FOR_EACH (port, &device->ports)
+    if (port->state != NOT_THERE)
+      write_port(json, port);
+  json_close(json, ']');
+  json_close(json, '}');
+}
 
-  array_sort(rows, by_service_and_state);
-  for (size_t first = 0, end = 0; first < rows->count; first = end) {
-    const struct row *row = &rows->items[first];
-    while (end < rows->count &&
-           by_service_and_state(row, &rows->items[end]) == 0)
-      end++;
+static void print_json(const row_list *rows, const struct snapshot *snapshot,
+                       const struct arguments *arguments) {
+  struct json json = {0};
+  struct utsname host = {0};
+  char time[TIME_TEXT_SIZE];
 
-    struct libscols_line *line = allocated(scols_table_new_line(table, NULL));
-    for (size_t i = 0; i < LENGTH(keys); i++)
-      set_cell(line, i, cell_text(keys[i], row, 0, buffer), arguments->json);
-    snprintf(buffer, sizeof buffer, "%zu", end - first);
-    set_cell(line, LENGTH(keys), buffer, arguments->json);
+  uname(&host);
+  json_open(&json, NULL, '{');
+  json_string(&json, "host", host.nodename);
+  json_string(&json, "time", time_text(snapshot->time, time));
+  json_string(&json, "kernel", host.release);
+  json_string(&json, "version", PACKAGE_VERSION);
+  json_open(&json, "devices", '[');
+  for (size_t i = 0; i < snapshot->device_count; i++)
+    if (snapshot->devices[i]->reading != READING_GONE)
+      write_device(&json, snapshot->devices[i]);
+  json_close(&json, ']');
+
+  json_open(&json,
+            arguments->grouping.count ? "summary"
+                                      : views[arguments->view].json_key,
+            '[');
+  FOR_EACH (row, rows)
+    write_row(&json, row, &arguments->columns);
+  json_close(&json, ']');
+  json_close(&json, '}');
+}
+
+void print_listing(const row_list *rows, const struct snapshot *snapshot,
+                   const struct arguments *arguments) {
+  char time[TIME_TEXT_SIZE];
+
+  if (arguments->json) {
+    print_json(rows, snapshot, arguments);
+    return;
   }
-  finish(table);
+  if (arguments->watch && !arguments->no_headings)
+    puts(time_text(snapshot->time, time));
+  print_table(rows, arguments);
+}
+
+/* The heading, if `row` is NULL. */
+static void print_padded(const struct row *row, const column_list *shown) {
+  struct cell cell;
+  char safe[4 * sizeof cell.text];
+
+  for (size_t i = 0; i < shown->count; i++) {
+    const struct column *column = shown->items[i];
+    const char *text =
+        row ? cell_text(column, row, &cell) : column_heading(column, &cell);
+    int name_width = (int)strlen(column->name);
+    int width = column->width > name_width ? column->width : name_width;
+    bool is_last = i + 1 == shown->count;
+
+    text_escape(safe, sizeof safe, text ? text : "-", TEXT_ESCAPE_CONTROLS);
+    if (column->type != NUMBER)
+      width = is_last ? 0 : -width;
+    printf("%*s%c", width, safe, is_last ? '\n' : ' ');
+  }
+}
+
+void print_stream_heading(const struct arguments *arguments) {
+  if (!arguments->json && !arguments->no_headings)
+    print_padded(NULL, &arguments->columns);
+}
+
+void print_stream_row(const struct row *row,
+                      const struct arguments *arguments) {
+  if (arguments->json)
+    write_row(&(struct json){.is_one_line = true}, row, &arguments->columns);
+  else
+    print_padded(row, &arguments->columns);
 }

@@ -1,4 +1,4 @@
-/* One line of the listing. */
+/* One line of any listing. */
 #ifndef RDMA_CMSTAT_ROW_H
 #define RDMA_CMSTAT_ROW_H
 
@@ -7,9 +7,29 @@
 struct row {
   struct candidate facts;
   const struct verdict *verdict;
-  const struct device *device;
-  const struct tracked_id *tracked; /* NULL for a QP without an ID */
-  uint8_t qp_state;                 /* enum qp_state */
+  const struct device *device; /* NULL for a session or an outcome */
+  nanoseconds now;
+
+  /* What it shows: at most one of these. */
+  const struct tracked_id *id;
+  const struct tracked_qp *qp;
+  const struct tracked_session *session;
+  const struct outcome *outcome;
+
+  /* An ID's sessions, joined by commas; or NULL. */
+  const char *session_names;
+  const char *targets;
+
+  /* These add up when rows are grouped. */
+  struct totals {
+    uint64_t rows; /* 0 in the row of a service that has nothing */
+    uint64_t ids;
+    uint64_t pds;
+    uint64_t qps;
+    uint64_t mrs;
+    uint64_t mr_bytes;
+  } totals;
+  size_t position; /* breaks ties */
 };
 
 typedef ARRAY(struct row) row_list;

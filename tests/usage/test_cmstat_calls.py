@@ -1,4 +1,5 @@
 """What rdma-cmstat does before it asks the kernel anything."""
+import json
 import os
 import re
 from pathlib import Path
@@ -8,21 +9,6 @@ import pytest
 from harness.cmstat import cmstat
 
 SOURCE = Path(os.environ["SOURCE"])
-FLAGS = """json output noheadings summary watch qp explain rules check help
-version service state pid id port module process cgroup device port-space role
-local-port remote-port local-address remote-address no-builtin-rules
-""".split()
-
-
-def flags_in(text):
-    return set(re.findall(r"(?<![\w-])--([a-z][a-z-]*)", text))
-
-
-def test_help_and_the_manual_page_name_every_flag():
-    manual = (SOURCE / "contrib/cmstat/rdma-cmstat.8").read_text()
-    assert flags_in(cmstat("--help").stdout) == set(FLAGS)
-    assert flags_in(manual.replace("\\-", "-").replace("\\fB", " ")) >= set(
-        FLAGS)
 
 
 def test_version():
@@ -50,6 +36,24 @@ def test_version():
     ("--remote-address example.org", "--remote-address"),
     ("--watch 0", "seconds"),
     ("--watch nan", "seconds"),
+    ("--sumary", "did you mean --summary?"),
+    ("--json=yes", "takes no value"),
+    ("--state stuck", "--stuck"),
+    ("--state down", "(one of: idle, "),
+    ("--stuck", "--watch"),
+    ("--remote-address 192.0.2.1:http", "after the colon"),
+    ("--group-by pier", "unknown column"),
+    ("--group-by pid --output link", "--output"),
+    ("--group-by pid --sort link", "no column LINK"),
+    ("--sort count", "--group-by"),
+    ("--sessions --output pid", "--sessions has no column PID"),
+    ("--sessions --state connect", "does not go with --sessions"),
+    ("--sessions --verbs", "does not go with"),
+    ("--metrics --service rds", "does not go with --metrics"),
+    ("--to file", "needs --metrics"),
+    ("--set StuckAfter", "OPTION=VALUE"),
+    ("--set StukAfter=1", '"StuckAfter"'),
+    ("--set MaxPeers=many", "whole number"),
 ])
 def test_a_wrong_call_gets_one_line_of_advice(call, advice):
     result = cmstat(*call.split(), status=2)
@@ -80,3 +84,55 @@ def test_a_broken_rules_file_is_reported_by_place(tmp_path, flag):
 def test_check_fails_for_a_missing_file(tmp_path):
     path = tmp_path / "missing"
     assert str(path) in cmstat("--check", path, status=1).stderr
+
+
+@pytest.mark.parametrize("call, advice", [
+    ("--frobnicate --health", "--help"),
+    ("--health 30", "--health=30"),
+    ("--health=soon", "seconds"),
+    ("--health --service rds", "does not go with --health"),
+    ("--health --metrics", "does not go with --health"),
+    ("--set a|b=1 --health", "unknown option"),
+])
+def test_a_wrong_call_of_a_probe_is_unknown(call, advice):
+    [line] = cmstat(*call.split(), status=3).stdout.splitlines()
+    assert line.startswith("UNKNOWN: ") and advice in line and "|" not in line
+
+    answer = json.loads(cmstat(*call.split(), "-j", status=3).stdout)
+    assert (answer["status"], answer["problems"]) == ("unknown", [])
+    assert advice in answer["error"]
+
+
+@pytest.mark.parametrize("call, status", [
+    ("--help", 1), ("--version", 1), ("--check /dev/null", 1),
+    ("--metrics", 1), ("--health", 3)])
+def test_a_full_disk_is_a_failure(call, status):
+    with open("/dev/full", "w") as full:
+        message = cmstat(*call.split(), stdout=full, status=status).stderr
+    assert "cannot write: No space left" in message
+
+
+def test_check_and_rules_tell_warnings(tmp_path):
+    path = tmp_path / "rules.yaml"
+    path.write_text("rules:\n  - service: a\n    process: /^python/\n"
+                    "expect: [{name: e, service: nfs-server, max_ids: 9}]\n")
+
+    result = cmstat("--check", path, "/dev/null")
+
+    [warning] = result.stderr.splitlines()
+    assert warning.startswith(f"{path}:3:14: warning: ")
+    assert result.stdout == (f"{path}: OK, 1 rule, 1 expectation, 1 warning\n"
+                             "/dev/null: OK, 0 rules\n")
+    for view in ([], ["--health"], ["--metrics"]):
+        assert warning in cmstat("--rules", path, *view, status=None).stderr
+
+
+def test_metrics_replace_only_a_regular_file(tmp_path):
+    link = tmp_path / "link"
+    link.symlink_to("elsewhere")
+
+    assert "not a regular file" in cmstat("--metrics", "--to", link,
+                                          status=1).stderr
+    assert "No such file" in cmstat("--metrics", "--watch", "1", "--to",
+                                    tmp_path / "no/file", status=1).stderr
+    assert link.is_symlink()

@@ -10,12 +10,13 @@ PROGRAM = Path(os.environ["BUILD"], "rdma-cmstat")
 
 
 def cmstat(*arguments, status=0, **options):
-    """Runs it, and checks its exit status and that it writes UTF-8."""
+    """Runs it, and checks that it writes UTF-8, and its exit status unless
+    that is None."""
     options.setdefault("stdout", subprocess.PIPE)
     result = subprocess.run(
         [PROGRAM, *map(str, arguments)], stderr=subprocess.PIPE,
         encoding="utf-8", timeout=PATIENCE, **options)
-    assert result.returncode == status, result.stderr
+    assert status in (result.returncode, None), (result.stdout, result.stderr)
     return result
 
 

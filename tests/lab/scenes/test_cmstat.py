@@ -1,11 +1,11 @@
-"""rdma-cmstat and the demo on scenes of their own."""
-import os
+"""rdma-cmstat on scenes of their own."""
+import datetime
+import json
 import subprocess
 
 import pytest
 
-from harness.cmstat import PROGRAM, cmstat, cmstat_ids
-from harness.lab import run
+from harness.cmstat import PROGRAM, cmstat, cmstat_ids, cmstat_table
 from harness.wait import wait_until
 
 
@@ -18,6 +18,9 @@ def test_no_ids_is_a_success(lab):
     ("--service nfs-sever", 'did you mean "nfs-server"?'),
     ("--service nfs-server --no-builtin-rules", "no rule names"),
     ("--device mlx*", "rdma link"),
+    ("--service rds,zzz", "--summary lists"),
+    ("--device rxe0/2", "rdma link"),
+    ("--process /^py/", 'write "py*"'),
     ("--port 4420", "--local-port"),
 ])
 def test_a_filter_that_nothing_could_pass_gets_a_hint(lab, call, hint):
@@ -71,11 +74,45 @@ def test_a_reader_that_stops_early_gets_no_message(lab):
     assert (result.stdout.split()[0], result.stderr) == ("LINK", "")
 
 
-def test_the_demo_uses_the_hosts_devices(lab):
-    pid = lab.hold_state("connect", 7000, "-n pair")
+def test_watch_tells_the_time_and_finds_what_is_stuck(lab):
+    def first_rounds(*arguments):
+        path = lab.folder / "rounds"
+        with path.open("w") as output:
+            watcher = lab.start(PROGRAM, "--watch", "0.1", "--stuck", "--set",
+                                "StuckAfter=0.05", *arguments, stdout=output)
+        wait_until(lambda: path.read_text().count("waiter") > 1, "3 rounds")
+        lab.kill(watcher.pid)
+        return path.read_text()
 
-    lines = run(f"{os.environ['SOURCE']}/contrib/demo", "--built",
-                os.environ["BUILD"]).splitlines()
+    lab.hold_ids("waiter", 1, "-s resolved")
+    lab.hold_ids("bound", 1)
 
-    assert "process-pair 3 1 2 - 1".split() in map(str.split, lines)
-    assert all(f"pair({pid})" in line for line in lines[-3:])
+    _, table, *_ = first_rounds("-o", "process").split("\n\n")
+    time, *lines = table.split()
+    assert lines == ["PROCESS", "waiter"]
+    first, second = [json.loads(text + "}")
+                     for text in first_rounds("--json").split("\n}")[:2]]
+    assert (len(first["ids"]), len(second["ids"])) == (0, 1)
+    times = [datetime.datetime.fromisoformat(text)
+             for text in (time, first["time"], second["time"])]
+    assert times[0] < times[1] < times[2] < datetime.datetime.now(
+        datetime.timezone.utc)
+
+
+def test_verbs_names_the_owners_of_qps_and_regions(lab):
+    big = lab.hoard("trainer", 5, 20)
+    lab.move_to_cgroup(big, "job_7")
+    lab.move_to_cgroup(lab.hoard("trainer", 2, 1, 8192), "job_7")
+    rules = lab.write("rules.yaml", "rules: [{service: ml, cgroup: /job_*}]")
+
+    owners = json.loads(
+        cmstat("--verbs", "--json", "--rules", rules).stdout)["owners"]
+
+    assert owners[0] == {
+        "module": None, "pid": big, "process": "trainer", "cgroup": "/job_7",
+        "service": "ml", "pds": 1, "qps": 5, "mrs": 20, "mr_bytes": 20 * 4096}
+    assert "ib_core" in [owner["module"] for owner in owners]
+    assert cmstat_table("--verbs", "--process", "train*", "--group-by",
+                        "job") == [
+        ["CGROUP", "COUNT", "PDS", "QPS", "MRS", "MR_BYTES"],
+        ["/job_7", "2", "2", "7", "21", str(22 * 4096)]]

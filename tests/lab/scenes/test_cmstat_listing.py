@@ -1,4 +1,6 @@
 """rdma-cmstat's tables, JSON and filters, all on one scene."""
+import json
+import os
 import types
 
 import pytest
@@ -58,7 +60,21 @@ def test_json_has_every_key_and_null_for_what_is_absent(scene):
         "pid": scene.wildcard, "process": "wildcard",
         "local_address": "0.0.0.0", "local_port": 7000, "remote_address": None,
         "remote_port": None, "qpn": None, "qp_type": None, "transport": "RoCE",
-        "netdev": None}
+        "netdev": None, "up": False, "session": None, "target": None,
+        "port_state": None, "netns": None, "cgroup": "/"}
+
+
+def test_a_saved_listing_explains_itself(scene):
+    saved = json.loads(cmstat("-j", "--service", "rds").stdout)
+
+    assert saved.pop("time")
+    assert saved.pop("version") in cmstat("--version").stdout
+    assert [device["name"] for device in saved["devices"]] == ["rxe0", "rxe1"]
+    assert saved.pop("devices")[0] == {
+        "name": "rxe0", "netns": None, "transport": "RoCE", "read": True,
+        "ports": [{"port": 1, "state": "active", "netdev": "lab0"}]}
+    assert saved == {"host": os.uname().nodename, "kernel": os.uname().release,
+                     "ids": []}
 
 
 def test_the_table_reads_like_ss_and_is_stable(scene):
@@ -99,11 +115,32 @@ def test_output_picks_and_adds_columns(scene):
     ("--remote-address 192.0.2.0/24 --role client",
      {"nvme_rdma": 3, "pair": 1}),
     ("--service rds", {}),
+    ("--service nvmeof-* --state established",
+     {"nvme_rdma": 3, "nvmet_rdma": 3}),
+    ("--module nvme_rdma,[nvmet_rdma]", {"nvme_rdma": 3, "nvmet_rdma": 4}),
+    ("--process six,wildcard -4", {"wildcard": 2}),
+    ("-6", {"six": 1}),
+    ("-l --device rxe0/1,rxe1/any",
+     {"nvmet_rdma": 1, "pair": 1, "wildcard": 1}),
+    ("--session nqn.*", {"nvme_rdma": 3}),
 ])
 def test_filter(scene, filters, owners):
     found = [row["module"] or row["process"]
              for row in cmstat_ids(*filters.split())]
     assert {owner: found.count(owner) for owner in found} == owners
+
+
+def test_filters_take_what_the_table_prints(scene):
+    rows = cmstat_table("-H")
+    one_of_each_owner = {row[4]: row for row in rows if row[1] != "connect"}
+    for row in [*one_of_each_owner.values(), rows[-1], *[
+            row for row in rows if row[4] == "[nvme_rdma]"][:1]]:
+        link, state, local, remote, owner, service = row
+        assert cmstat_table(
+            "-H", "--device", link, "--state", state, "--local-address", local,
+            "--module" if owner[0] == "[" else "--process", owner,
+            "--service", service,
+            *(["--remote-address", remote] if remote != "-" else [])) == [row]
 
 
 def test_filter_by_pid_and_id(scene):
@@ -118,6 +155,33 @@ def test_summary(scene):
         ["nvmeof-host", "connect", "3"],
         ["nvmeof-target", "connect", "3"],
         ["nvmeof-target", "listen", "1"]]
+
+
+def test_summary_shows_a_service_that_should_have_ids(scene):
+    assert cmstat_table("-sH", "--rules", scene.rules, "--service",
+                        "pair-server,verbs,rds") == [
+        ["pair-server", "connect", "1"], ["pair-server", "listen", "1"],
+        ["verbs", "-", "0"]]
+
+
+def test_group_by_and_sort(scene):
+    assert cmstat_table("--group-by", "peer,up", "--device", "rxe0") == [
+        ["REMOTE_ADDRESS", "UP", "COUNT"],
+        ["192.0.2.1", "yes", "8"], ["-", "no", "4"]]
+    assert json.loads(cmstat(
+        "-j", "--group-by", "process", "--process", "*", "--sort", "count"
+    ).stdout)["summary"] == [
+        {"process": "six", "count": 1}, {"process": "wildcard", "count": 2},
+        {"process": "pair", "count": 3}, {"process": "datagram", "count": 4}]
+    ports = [row["local_port"] for row in cmstat_ids("--sort", "-local_port")]
+    assert ports == sorted(ports, reverse=True)
+
+
+def test_output_all(scene):
+    heading, *rows = cmstat_table("-o", "all")
+    assert {"LINK", "SESSION", "RULE"} < set(heading)
+    assert "QP_STATE" not in heading
+    assert {len(row) for row in rows} == {len(heading)}
 
 
 def test_explain_names_the_rule(scene):
