@@ -58,6 +58,8 @@ static void add_port_to_host(const struct counter *counter,
   add(counter, counter->host, METRIC_PORTS_ACTIVE, 0, is_active(port));
   counter->host->read.withheld[METRIC_PORTS_ACTIVE] |=
       is_lacking(device, port->state);
+  counter->host->read.withheld[METRIC_MESSAGES] |=
+      is_lacking(device, port->messages);
   add_messages(counter, counter->host, port->new_messages);
   if (port->messages == KNOWN)
     start_host_messages(counter);

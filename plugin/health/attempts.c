@@ -189,7 +189,7 @@ static void describe_server(struct entry *entry, const struct streak *streak) {
 static bool keeps_failing(const struct streak *streak, nanoseconds after) {
   return (failures_total(&streak->failures[ROLE_CLIENT]) >= LEAST_FAILURES ||
           failures_total(&streak->failures[ROLE_SERVER]) >= LEAST_FAILURES) &&
-         streak->last - streak->first >= after &&
+         is_as_long(streak->last - streak->first, after) &&
          (!streak->is_of_a_port || streak->reads >= LEAST_READS);
 }
 
@@ -202,7 +202,8 @@ static int judge(struct health *health, struct streak *streak) {
     ledger_doubt(ledger_find(&health->ledger, PROBLEM_CONNECTS_FAILING, key));
     return 0;
   }
-  if (!streak->has_grown && health->now >= streak->last + after) {
+  if (!streak->has_grown && health->now >= streak->last &&
+      is_as_long(health->now - streak->last, after)) {
     map_remove(&health->streaks, streak);
     return 0;
   }

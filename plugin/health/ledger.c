@@ -54,7 +54,7 @@ void ledger_doubt_kind(struct ledger *ledger, enum problem_kind kind) {
 void ledger_begin_read(struct ledger *ledger) {
   FOR_EACH_VALUE (struct entry, entry, &ledger->entries) {
     entry->finding = FOUND_RIGHT;
-    entry->is_held = false;
+    entry->is_held = entry->is_excused = false;
     if (entry->has_closed)
       map_remove(&ledger->entries, entry);
   }
@@ -70,10 +70,15 @@ static void settle(struct entry *entry, nanoseconds now, nanoseconds after) {
       entry->first_wrong = now;
   }
   problem->is_wrong = is_wrong;
+  if (entry->is_excused) {
+    entry->changed_at = now;
+    return;
+  }
 
-  bool has_lasted = entry->has_lasted || now - entry->changed_at >= after;
+  bool has_lasted =
+      entry->has_lasted || is_as_long(now - entry->changed_at, after);
   bool flaps = entry->may_flap && entry->spells >= SPELLS_OF_A_FLAP &&
-               now - entry->first_wrong >= after;
+               is_as_long(now - entry->first_wrong, after);
   if (is_wrong) {
     problem->is_open |= has_lasted || flaps;
   } else if (has_lasted && !entry->is_held) {
@@ -84,7 +89,11 @@ static void settle(struct entry *entry, nanoseconds now, nanoseconds after) {
 
 void ledger_end_read(struct ledger *ledger, nanoseconds now,
                      nanoseconds after) {
-  FOR_EACH_VALUE (struct entry, entry, &ledger->entries)
-    if (entry->finding != IN_DOUBT)
+  FOR_EACH_VALUE (struct entry, entry, &ledger->entries) {
+    if (entry->finding == IN_DOUBT)
+      entry->changed_at += now - ledger->last_read; /* its clock stands still */
+    else
       settle(entry, now, after);
+  }
+  ledger->last_read = now;
 }

@@ -12,10 +12,12 @@ struct entry {
   char ending[SENTENCE_SIZE]; /* to be said when it closes */
 
   /* Set by the check of its kind. */
-  bool may_flap;     /* several short spells add up to one problem */
-  bool has_lasted;   /* the check did the waiting, to open and to close */
-  bool is_held;      /* it does not close in this read */
-  bool has_given_up; /* for sessions: one ended without a recovery */
+  bool may_flap;   /* several short spells add up to one problem */
+  bool has_lasted; /* the check did the waiting, to open and to close */
+  bool is_held;    /* it does not close in this read */
+  bool is_excused; /* its time of being wrong has not begun */
+  bool outlived_its_device; /* for ports */
+  bool has_given_up;        /* for sessions: one ended without a recovery */
   struct failures failures; /* for sessions, by events */
   uint64_t refusals;        /* for sessions, by the ports' counters */
 
@@ -30,7 +32,14 @@ struct entry {
 /* Zeroed, it is empty. */
 struct ledger {
   struct map entries;
+  nanoseconds last_read;
 };
+
+/* ProblemAfter is often a whole number of intervals, and reads are never quite
+ * on time. Without some slack, which read it is would be a matter of chance. */
+static inline bool is_as_long(nanoseconds elapsed, nanoseconds after) {
+  return elapsed >= after - after / 100;
+}
 
 struct entry *ledger_find(const struct ledger *ledger, enum problem_kind kind,
                           const char *key);

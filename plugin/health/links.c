@@ -23,8 +23,8 @@ static struct entry *port_problem(const struct health *health,
   return ledger_find(&health->ledger, PROBLEM_PORT_DOWN, link);
 }
 
-struct entry *link_problem(const struct health *health, const char *device,
-                           uint32_t port) {
+static struct entry *find_link_problem(const struct health *health,
+                                       const char *device, uint32_t port) {
   if (!health->any_link_problem)
     return NULL;
   if (!*device)
@@ -33,6 +33,27 @@ struct entry *link_problem(const struct health *health, const char *device,
   struct entry *entry =
       ledger_find(&health->ledger, PROBLEM_DEVICE_GONE, device);
   return entry ? entry : port_problem(health, device, port);
+}
+
+struct entry *link_problem(const struct health *health, const char *device,
+                           uint32_t port) {
+  struct entry *entry = find_link_problem(health, device, port);
+
+  /* One that cannot open, since its port does not answer, would tell nobody. */
+  return entry && (entry->problem.is_open || entry->finding != IN_DOUBT) ? entry
+                                                                         : NULL;
+}
+
+/* An SRP session that was made by GID has no ID to show that it uses a port. */
+static size_t sessions_on(const session_list *sessions,
+                          const struct device *device, uint32_t port) {
+  size_t count = 0;
+
+  FOR_EACH (tracked, sessions)
+    count += tracked->session.remote.family == FAMILY_GID && !tracked->ids &&
+             strcmp(tracked->session.device, device->title) == 0 &&
+             (port == PORT_ANY || tracked->session.port == port);
+  return count;
 }
 
 /* Who has connections or sessions on a port, or with PORT_ANY on a device. */
@@ -156,7 +177,11 @@ static int check_port(struct health *health, size_t index,
     return 0;
 
   link_name(link, device->title, port->number);
-  if (port->is_down && port->is_in_use)
+  if (entry)
+    entry->outlived_its_device &= port->is_down;
+  if (port->is_down &&
+      (port->is_in_use || (entry && entry->outlived_its_device) ||
+       sessions_on(&health->snapshot->sessions, device, port->number)))
     return entry || !health->sessions_blame_ports
                ? report_port(health, index, port, link)
                : 0;
@@ -169,17 +194,23 @@ static int check_port(struct health *health, size_t index,
 
 static int note_loss(struct health *health, size_t index) {
   const struct device *device = health->snapshot->devices[index];
-  size_t connections = 0;
+  size_t connections =
+      sessions_on(&health->snapshot->sessions, device, PORT_ANY) +
+      sessions_on(&health->snapshot->removed_sessions, device, PORT_ANY);
   bool has_a_page = false;
   bool was_failing = false;
   struct users users;
 
   FOR_EACH (port, &device->ports) {
-    const struct entry *entry =
-        port_problem(health, device->title, port->number);
+    struct entry *entry = port_problem(health, device->title, port->number);
     connections += port->connected_ids;
-    was_failing |= entry && entry->problem.is_wrong;
-    has_a_page |= entry && entry->problem.is_wrong && entry->problem.is_open;
+    if (!entry || !entry->problem.is_wrong)
+      continue;
+    was_failing = true;
+    has_a_page |= entry->problem.is_open;
+    /* After a reload of the driver, the port is new and has never held an ID.
+     */
+    entry->outlived_its_device = entry->problem.is_open;
   }
   if (!connections && !was_failing)
     return 0;

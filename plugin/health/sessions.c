@@ -14,6 +14,7 @@ struct outage {
   struct names sessions;
   const struct session *first;
   size_t count;
+  size_t excused;         /* since their port has only just come back */
   bool has_several_ports; /* at the peer */
   bool has_several_links; /* here */
 };
@@ -66,18 +67,31 @@ static void note_giving_up(const struct health *health,
                       : "has stopped trying to connect");
 }
 
-/* Gives whether a link's problem tells of it. */
-static bool leave_to_its_link(const struct health *health,
-                              const struct session *session) {
-  struct entry *cause = link_problem(health, session->device, session->port);
+/* One that has been down since the first read has not shown which port it uses,
+ * but another to the same peer may have. */
+static struct entry *its_links_problem(const struct health *health,
+                                       const struct session *session) {
+  if (health->any_link_problem && !session->device[0])
+    FOR_EACH (other, &health->snapshot->sessions)
+      if (other->is_down && other->session.device[0] &&
+          address_equal(&other->session.remote.address,
+                        &session->remote.address))
+        return link_problem(health, other->session.device, other->session.port);
+  return link_problem(health, session->device, session->port);
+}
+
+/* Gives the link's problem that tells of it, or NULL. */
+static const struct entry *leave_to_its_link(const struct health *health,
+                                             const struct session *session) {
+  struct entry *cause = its_links_problem(health, session);
   struct entry *own = problem_of(health, session);
 
   if (!cause || (own && own->problem.is_open))
-    return false;
+    return NULL;
   cause->is_held |= cause->problem.is_open &&
                     (cause->problem.is_wrong ||
                      health->now - cause->changed_at < TIME_TO_RECONNECT);
-  return true;
+  return cause;
 }
 
 static int add_down_session(struct health *health, struct map *outages,
@@ -89,7 +103,8 @@ static int add_down_session(struct health *health, struct map *outages,
                server_key(&session->remote, session->module, key), 0) ||
       explain_refusals(health, session->device, session->port))
     return -ENOMEM;
-  if (leave_to_its_link(health, session))
+  const struct entry *cause = leave_to_its_link(health, session);
+  if (cause && cause->finding != FOUND_RIGHT)
     return 0;
 
   peer_of(session, key);
@@ -104,6 +119,7 @@ static int add_down_session(struct health *health, struct map *outages,
   outage->has_several_links |=
       session->port != outage->first->port ||
       strcmp(session->device, outage->first->device) != 0;
+  outage->excused += cause != NULL;
   names_add(&outage->services, service);
   names_add(&outage->sessions, session->name);
   return 0;
@@ -207,6 +223,7 @@ static int report_outages(struct health *health, const struct map *outages) {
                                         map_key(outage), SEVERITY_FAILURE);
     if (!entry)
       return -ENOMEM;
+    entry->is_excused = outage->excused == outage->count;
     describe(entry, outage);
   }
   count_failures(health);

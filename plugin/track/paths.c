@@ -162,13 +162,23 @@ static void learn_from_ids(struct followed *followed,
 }
 
 int paths_join(struct session_tracker *tracker, const struct devices *devices) {
+  const struct session *in_vain = NULL; /* its like would fail too */
   bool has_learnt = false;
 
   int status = join(tracker, devices);
   FOR_EACH (followed, &tracker->by_path) {
     struct tracked_session *tracked = &(*followed)->tracked;
-    if (tracked->session.remote.family == FAMILY_NONE && !tracked->is_down)
-      has_learnt |= learn_peer(&tracked->session, devices);
+    struct session *session = &tracked->session;
+
+    if (session->remote.family != FAMILY_NONE || tracked->is_down ||
+        (in_vain && in_vain->module == session->module &&
+         in_vain->port == session->port &&
+         strcmp(in_vain->device, session->device) == 0))
+      continue;
+    if (learn_peer(session, devices))
+      has_learnt = true;
+    else
+      in_vain = session;
   }
   if (has_learnt)
     status = join(tracker, devices);

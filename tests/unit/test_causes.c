@@ -17,6 +17,8 @@ static struct stage {
   size_t failures;   /* outcomes in each read; with any, it is tracing */
   struct outcome outcome;
 
+  size_t wrong; /* problems, open or not, in the last read */
+
   struct session_tracker tracker;
   struct classifier *classifier;
   struct health *health;
@@ -76,7 +78,11 @@ static void read_once(void) {
 
   seen.snapshot = &snapshot;
   seen.verdicts = classify(stage.classifier, seen.rules, &snapshot);
-  pager_take(health_check(stage.health, &seen));
+  const struct health_report *report = health_check(stage.health, &seen);
+  pager_take(report);
+  stage.wrong = 0;
+  FOR_EACH (problem, &report->problems)
+    stage.wrong += (*problem)->is_wrong;
 }
 
 static void read_for(unsigned seconds) {
@@ -179,6 +185,8 @@ TEST(a_ports_page_lasts_until_its_sessions_have_had_time_to_return) {
   stage.device->down_ports = 0;
   read_for(50);
   assert_told(1, 0);
+  /* A probe, which tells what is wrong now, still has the sessions to tell. */
+  assert_int_equal(stage.wrong, 2);
   stage.sessions[0].status = SESSION_UP;
   read_for(100);
   assert_told(2, 1);
@@ -221,7 +229,7 @@ TEST(an_idle_mount_is_quiet_but_a_pause_between_tries_is_no_recovery) {
 TEST(an_unreadable_session_neither_opens_nor_closes) {
   add_session("nvme_rdma", "192.0.2.7")->status = SESSION_DOWN;
   for (size_t pages = 0; pages <= 1; pages++) {
-    read_for(10);
+    read_for(pages ? 20 : 10);
     set_all(SESSION_UNREADABLE);
     stage.session_fault = "cannot read";
     stage.refusals = 10;
@@ -260,6 +268,43 @@ TEST(a_burst_across_two_reads_that_are_far_apart_is_quiet) {
   assert_told(0, 0);
 }
 
+TEST(a_refusal_in_every_third_read_is_quiet_though_reads_come_early) {
+  for (int i = 0; i < 60; i++) {
+    rig.clock_offset -= SECOND / 20;
+    stage.refusals = i % 3 == 0;
+    read_once();
+  }
+  assert_told(0, 0);
+}
+
+TEST(a_port_that_stops_answering_does_not_hide_its_sessions) {
+  add_session("nvme_rdma", "192.0.2.7");
+  read_for(10);
+  stage.device->down_ports = 1 << 1;
+  set_all(SESSION_DOWN);
+  read_for(10);
+  stage.device->port_error = EIO;
+  read_for(100);
+  assert_told(1, 0);
+  assert_int_equal(pager.last.kind, PROBLEM_SESSION_DOWN);
+}
+
+TEST(sessions_without_ids_still_put_their_port_in_use) {
+  for (int i = 0; i < 3; i++) {
+    struct session *session = add_session("ib_srp", i ? "fe80::1" : "fe80::2");
+    session->remote.family = FAMILY_GID;
+    session->port = 1;
+    snprintf(session->device, sizeof session->device, "dev");
+  }
+  lose_all_ids();
+  read_for(10);
+  stage.device->down_ports = 1 << 1;
+  set_all(SESSION_DOWN);
+  read_for(100);
+  assert_told(1, 0);
+  assert_contains(pager.last.message, "srp-initiator: port dev/1");
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void) {
@@ -273,6 +318,9 @@ int main(void) {
       CASE(an_unreadable_session_neither_opens_nor_closes),
       CASE(a_few_refusals_or_one_burst_are_quiet_and_steady_ones_are_not),
       CASE(a_burst_across_two_reads_that_are_far_apart_is_quiet),
+      CASE(a_refusal_in_every_third_read_is_quiet_though_reads_come_early),
+      CASE(a_port_that_stops_answering_does_not_hide_its_sessions),
+      CASE(sessions_without_ids_still_put_their_port_in_use),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

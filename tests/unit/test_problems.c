@@ -103,6 +103,8 @@ TEST(a_port_that_does_not_answer_neither_opens_nor_closes) {
 
   device->port_error = 0;
   read_for(10);
+  assert_told(0, 0);
+  read_for(10);
   assert_told(1, 0);
   set_down(1, false);
   device->port_error = EIO;
@@ -162,6 +164,20 @@ TEST(a_port_that_goes_down_and_then_vanishes_is_one_page) {
     read_for(30);
     assert_told(1, 1);
   }
+}
+
+TEST(a_reload_of_the_driver_is_no_recovery_of_a_dead_port) {
+  model_add_id(device, NVME_ID);
+  set_down(1, true);
+  read_for(30);
+  model_remove_device(device);
+  device = model_add_device("dev", 2);
+  set_down(1, true);
+  read_for(100);
+  assert_told(1, 0);
+  set_down(1, false);
+  read_for(30);
+  assert_told(1, 1);
 }
 
 TEST(a_device_that_is_unused_or_renamed_out_of_sight_is_quiet) {
@@ -371,6 +387,7 @@ int main(void) {
       CASE(a_device_that_vanishes_pages_until_its_name_is_back),
       CASE(a_device_that_never_returns_is_forgotten_with_no_claim_of_recovery),
       CASE(a_port_that_goes_down_and_then_vanishes_is_one_page),
+      CASE(a_reload_of_the_driver_is_no_recovery_of_a_dead_port),
       CASE(a_device_that_is_unused_or_renamed_out_of_sight_is_quiet),
       CASE(requests_that_are_not_accepted_are_not_up_and_get_stuck),
       CASE(a_dead_qp_is_not_up_unless_its_driver_says_nothing),
