@@ -1,11 +1,15 @@
 """CPU time, user and kernel, of programs in the guest. All in milliseconds."""
 
 import os
+import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 BUILD = os.environ["BUILD"]
+RELEASED = os.environ.get("RELEASED")
 
 
 class Repeater:
@@ -46,29 +50,43 @@ class Repeater:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split(f"{field}:")[1].split()[0]) * 1024
 
+    def pause(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def end(self):
+        self.process.kill()
+        self.process.wait()
+
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
+        self.end()
 
 
 def plain_dump():
     return Repeater([f"{BUILD}/tests/bench/plaindump"], "read", True)
 
 
-def reader():
-    return Repeater([f"{BUILD}/tests/bench/reader"], "read", True)
+def bare_gets():
+    return Repeater([f"{BUILD}/tests/bench/baregets"], "read", True)
 
 
-def collectd(interval=1, options=""):
+def reader(build=BUILD):
+    return Repeater([f"{build}/tests/bench/reader"], "read", True)
+
+
+def collectd(interval=1, options="", build=BUILD):
     """Its first read includes starting the daemon."""
-    Path("/run/bench.conf").write_text(f"""
+    configuration = Path(tempfile.mkdtemp(dir="/run"), "collectd.conf")
+    configuration.write_text(f"""
 Hostname "bench"
 BaseDir "/run"
 Interval {interval}
-PluginDir "{BUILD}"
+PluginDir "{build}"
 LoadPlugin rdma_cm
 PluginDir "/usr/lib/collectd"
 LoadPlugin csv
@@ -79,14 +97,34 @@ LoadPlugin csv
 DataDir stderr
 </Plugin>
 """)
-    command = ["collectd", "-f", "-C", "/run/bench.conf"]
+    command = ["collectd", "-f", "-C", configuration]
     return Repeater(command, "duration-read", False)
 
 
+def steady(program, count=3, before_each=lambda: None):
+    """The cost of a read, once the program has settled."""
+    with program:
+        program.reads(2)
+        return median(program.reads(count, before_each))
+
+
+def first(program):
+    with program:
+        return program.read()
+
+
+def cmstat(*arguments, build=BUILD):
+    return run_once(f"{build}/rdma-cmstat", *arguments)
+
+
+def rdma():
+    return run_once("rdma", "-j", "resource", "show", "cm_id")
+
+
 def run_once(*command):
-    """The CPU time of a whole command: its total, and the user's part."""
+    """The CPU time of a whole command."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed")
-    return (usage.ru_utime + usage.ru_stime) * 1000, usage.ru_utime * 1000
+    return (usage.ru_utime + usage.ru_stime) * 1000

@@ -1,4 +1,4 @@
-/* The plugin's reader alone: it lists the devices and takes a census of each.
+/* The plugin's reader alone: it lists the devices and reads the IDs of each.
  *
  * Prints "ready", then "read ROWS" each second, until it is killed. */
 #include "rdma_cm/nldev.h"
@@ -10,7 +10,7 @@
 enum { MAX_DEVICES = 1024 };
 
 static size_t read_all(struct nldev *nldev) {
-  static struct id_reader *censuses[MAX_DEVICES];
+  static struct id_reader *readers[MAX_DEVICES];
   static device_list devices;
   size_t rows = 0;
 
@@ -18,10 +18,10 @@ static size_t read_all(struct nldev *nldev) {
     errx(1, "cannot list the devices");
   for (size_t i = 0; i < devices.count; i++) {
     struct id_table result;
-    if (!censuses[i])
-      censuses[i] = id_reader_new();
-    if (!censuses[i] || id_reader_read(censuses[i], nldev, &devices.items[i],
-                                       clock_now(), &result))
+    if (!readers[i])
+      readers[i] = id_reader_new();
+    if (!readers[i] || id_reader_read(readers[i], nldev, &devices.items[i],
+                                      clock_now(), &result))
       errx(1, "cannot read %s", devices.items[i].name);
     rows += result.count;
   }
