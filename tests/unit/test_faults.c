@@ -99,6 +99,51 @@ TEST(calls_of_a_steady_read_fail_in_turn) {
     }
 }
 
+/* The listener among its IDs takes a second dump, at the very end. */
+TEST(calls_of_a_first_read_by_gets_fail_in_turn) {
+  enum { HUGE = 18000, CALLS_AT_EACH_END = 20 };
+  size_t calls = 0;
+
+  for (size_t i = 0; i <= 2 * CALLS_AT_EACH_END; i++) {
+    start_over(LARGE);
+    model_remove_ids(first, 0, 1);
+    model_remove_ids(first, 200, LARGE - 201);
+    first->next_number = 201;
+    model_add_id(first, (struct model_id){.state = CM_LISTEN, .module = "m"});
+    model_add_ids(first, HUGE, CONNECTED(.module = "nvme_rdma"));
+    if (i == 0) {
+      rig_read();
+      assert_in_range(kernel.gets, 2 * HUGE, 3 * HUGE);
+      calls = kernel.calls;
+    } else {
+      assert_true(read_with_fault(
+          i % 2 ? FAULT_EPERM : FAULT_CUT_SHORT,
+          i <= CALLS_AT_EACH_END ? i : calls + CALLS_AT_EACH_END - i));
+    }
+  }
+}
+
+TEST(each_call_of_a_read_of_domains_fails_in_turn) {
+  enum { PDS = 800, USERS = 3 };
+
+  for (enum model_fault fault = FAULT_EINTR; fault < FAULT_COUNT; fault++) {
+    size_t call = 0;
+    do {
+      start_over(3);
+      rig.settings.report_verbs = true;
+      for (int i = 0; i < PDS; i++, second->next_pd_number += 3)
+        model_add_pd(second, (struct model_pd){.module = "m", .users = USERS});
+      kernel.fault = fault;
+      kernel.faulty_call = ++call;
+      rig_read();
+      assert_right_or_absent("host/objects-verbs", (size_t)PDS * USERS);
+      assert_true(value_of("host/objects-verbs") != ABSENT ||
+                  rig.error_lines + rig.warning_lines);
+    } while (kernel.calls >= call);
+    assert_value("host/objects-verbs", (size_t)PDS * USERS);
+  }
+}
+
 TEST(a_lasting_fault_is_bounded_and_logged_once) {
   for (enum model_fault fault = FAULT_EINTR; fault < FAULT_COUNT; fault++) {
     start_over(250);
@@ -246,6 +291,13 @@ TEST(a_qp_that_its_driver_cannot_query_is_unknown) {
   rig_read();
   assert_value("host/objects-qp-unknown", 1);
   assert_value("host/errors-read", 0);
+  first->qp_error = EIO;
+  for (int read = 0; read <= MAX_STAND_INS; read++)
+    rig_read();
+  assert_value("host/objects-qp-unknown", 1);
+  assert_value("host/errors-read", 0);
+
+  /* This says nothing of the QP, only that we may not ask. */
   first->qp_error = EPERM;
   rig_read();
   assert_value("host/errors-read", 1);
@@ -275,6 +327,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(each_call_of_a_first_read_fails_in_turn),
       RIG_TEST(calls_of_a_steady_read_fail_in_turn),
+      RIG_TEST(calls_of_a_first_read_by_gets_fail_in_turn),
+      RIG_TEST(each_call_of_a_read_of_domains_fails_in_turn),
       RIG_TEST(a_lasting_fault_is_bounded_and_logged_once),
       RIG_TEST(a_reading_stands_in_for_three_reads),
       RIG_TEST(a_stand_in_does_not_open_its_ids_again),

@@ -198,6 +198,7 @@ static int dump_and_mend(struct dump *dump, unsigned repeat) {
   if (status)
     return status;
   read_begin_pass(read);
+  read->pass.is_dump = true;
   /* For a table near the size that is known, gets have been weighed. */
   if (repeat > 0 || read->pass.count < 2 * entries_size(read->entries))
     dump->stop_if_dense = NULL;

@@ -30,6 +30,7 @@ struct read {
   /* A pass begins with a count of the table, and then looks at its rows. */
   struct pass {
     uint8_t number;
+    bool is_dump;
     uint64_t count;
     size_t confirmed; /* rows that were known before it, and are still there */
     size_t added;

@@ -134,6 +134,32 @@ TEST(an_id_numbered_below_the_watermark_is_found_in_the_end) {
   assert_value("module-slept/objects-total", 1);
 }
 
+static void replace_an_early_one(void) {
+  if (kernel.ticks % 20 == 0 && strcmp(device->ids->module, "busy") == 0) {
+    model_remove_ids(device, 0, 1);
+    add("busy");
+  }
+}
+
+TEST(a_reload_leaves_no_watermark_behind) {
+  read_until_there_is_a_watermark();
+  long long created = value_of("device-dev/connections-created");
+
+  model_reload();
+  device = model_add_device("dev", 1);
+  model_add_ids(device, 500, CONNECTED(.module = "busy"));
+  model_add_ids(device, 2000, CONNECTED(.module = "new"));
+  kernel.meanwhile = replace_an_early_one;
+  rig_read();
+  assert_value("module-new/objects-total", 2000);
+  assert_value("module-old/objects-total", 0);
+
+  kernel.meanwhile = NULL;
+  add("new");
+  rig_read();
+  assert_true(value_of("device-dev/connections-created") > created);
+}
+
 TEST(a_recalled_listener_never_takes_a_strangers_name) {
   read_until_there_is_a_watermark();
   /* As if it started after the listener's maker had exited. */
@@ -171,6 +197,7 @@ int main(void) {
       RIG_TEST(after_a_wrap_an_id_below_the_highest_is_found),
       RIG_TEST(a_newest_id_that_goes_during_the_read_costs_no_dump),
       RIG_TEST(an_id_numbered_below_the_watermark_is_found_in_the_end),
+      RIG_TEST(a_reload_leaves_no_watermark_behind),
       RIG_TEST(a_recalled_listener_never_takes_a_strangers_name),
       RIG_TEST(a_listener_of_a_young_process_is_named_by_the_next_read),
   };
