@@ -43,8 +43,7 @@ static void add_filter(struct arguments *arguments, const struct flag *flag,
   if (list_has(views[arguments->view].absent_filters, key->name))
     refuse_flag(flag, arguments->view);
   for (char *value; (value = strsep(&rest, key_takes_names(key) ? "" : ","));) {
-    int result = filter_add(&arguments->filter, key,
-                            value + (value > copy && *value == ' '), &message);
+    int result = filter_add(&arguments->filter, key, value, &message);
     if (result < 0)
       die(EXIT_USAGE, "--%s: %s", flag->name, message.text);
     if (result == FILTER_DOUBTFUL)

@@ -46,7 +46,7 @@ static const struct flag option_flags[] = {
     {"explain", 'e', NULL, ROWS,
      .help = "add the rule that named each row's service"},
     {"rules", 'r', "FILE", ANY_VIEW,
-     .help = "use this file, not " ETC_RULES_FILE},
+     .help = "use this file in place of the default"},
     {"no-builtin-rules", FLAG_NO_BUILTIN_RULES, NULL, ANY_VIEW,
      .help = "as with BuiltinRules false"},
     {"set", FLAG_SET, "OPTION=VALUE", ANY_VIEW,
@@ -219,6 +219,10 @@ void print_help(void) {
               FIRST_FILTER, flags.count);
   print_columns();
   print_options();
+  fputs("\nThe default rules file is " SYSCONF_RULES_FILE, stdout);
+  puts(strcmp(SYSCONF_RULES_FILE, ETC_RULES_FILE) == 0
+           ? "."
+           : ",\nor if that does not exist, " ETC_RULES_FILE ".");
   puts("\nCaution: --qp, --verbs, ReportQueuePairs and ReportVerbs can hit a\n"
        "use-after-free in kernels without the fix for CVE-2026-92512, which\n"
        "Debian has in 6.1.188 and 6.12.110. See rdma-cmstat(8).");

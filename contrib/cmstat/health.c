@@ -115,7 +115,8 @@ static const char *why_blind(const struct observation *seen) {
 static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
 static void describe_well_host(struct error *summary,
-                               const struct snapshot *snapshot) {
+                               const struct snapshot *snapshot,
+                               const struct settings *settings) {
   size_t devices = 0;
   size_t up = 0;
 
@@ -124,7 +125,9 @@ static void describe_well_host(struct error *summary,
     FOR_EACH (id, &snapshot->devices[i]->ids)
       up += id->is_up;
   }
-  if (devices == 0)
+  if (devices == 0 && settings->devices.selectors.count > 0)
+    error_set(summary, "no RDMA device is selected by the Device option");
+  else if (devices == 0)
     error_set(summary, "no RDMA devices");
   else
     error_set(summary, "%zu device%s, %zu connection%s up, %zu session%s",
@@ -133,7 +136,8 @@ static void describe_well_host(struct error *summary,
 }
 
 /* Most monitors show only the first line, so it holds the gravest problem. */
-static void judge(struct answer *answer, const struct report *report) {
+static void judge(struct answer *answer, const struct report *report,
+                  const struct settings *settings) {
   const char *blindness = why_blind(&report->seen);
 
   FOR_EACH (problem, &report->health->problems)
@@ -151,7 +155,7 @@ static void judge(struct answer *answer, const struct report *report) {
     error_set(&answer->summary, "%zu problem%s: %s%s", count, plural(count),
               gravest->message, count > 1 ? "; ..." : "");
   } else {
-    describe_well_host(&answer->summary, report->seen.snapshot);
+    describe_well_host(&answer->summary, report->seen.snapshot, settings);
   }
 }
 
@@ -184,7 +188,7 @@ int run_health(struct arguments *arguments) {
       pipeline_new(settings, (struct pipeline_host){.now = clock_now}));
   const struct report *report = watch(pipeline, arguments->health_time);
 
-  judge(&answer, report);
+  judge(&answer, report, settings);
   int status = print_answer(&answer, arguments->json);
   flush_output();
   say_warnings(report->seen.rules, &warned_version);

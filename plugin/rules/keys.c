@@ -125,7 +125,7 @@ const struct key filter_keys[] = {
     KEY(process, &process_type, FOR_RULES, "in process", "command name"),
     KEY(cgroup, &cgroup_type, FOR_RULES, "in cgroup", "cgroup path"),
     KEY(state, &state_type, FOR_COMMAND, NULL,
-        "listen, connect, ...; or established, for what is up"),
+        "listen, connect, ...; or established, if it is up"),
     KEY(pid, &number_type, FOR_COMMAND, NULL, "owning process"),
     KEY(id, &number_type, FOR_COMMAND, NULL, "the kernel's number for the ID"),
     KEY(port, &device_port_type, FOR_COMMAND, NULL,

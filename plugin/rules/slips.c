@@ -30,15 +30,20 @@ static char *unwrap(char *text) {
       "\u00a0", "\u00ab", "\u00bb", "\u200b", "\u2018", "\u2019",
       "\u201a", "\u201c", "\u201d", "\u201e", "\ufeff"};
 
-  for (size_t before = SIZE_MAX; strlen(text) < before;) {
-    before = strlen(text);
+  size_t length = strlen(text);
+  for (size_t before = SIZE_MAX; length < before;) {
+    before = length;
     for (size_t i = 0; i < LENGTH(wrappers); i++) {
-      while (starts_with(text, wrappers[i]))
-        text += strlen(wrappers[i]);
-      while (ends_with(text, wrappers[i]))
-        text[strlen(text) - strlen(wrappers[i])] = '\0';
+      size_t size = strlen(wrappers[i]);
+      if (length >= size && starts_with(text, wrappers[i])) {
+        text += size;
+        length -= size;
+      }
+      if (length >= size && starts_with(text + length - size, wrappers[i]))
+        length -= size;
     }
   }
+  text[length] = '\0';
   return text;
 }
 
@@ -279,12 +284,17 @@ static char *without_brackets(const struct key *key, char *text) {
   return text + 1;
 }
 
-/* "mlx5_0 port 1" and "mlx5_0,1" are no lists of names. */
-static bool has_bare_number(const char *text, const char *separators) {
-  for (const char *next = text; (next = strpbrk(next, separators));) {
-    size_t length = strspn(++next, digits);
-    if (length > 0 && strchr(separators, next[length]))
+/* Whether it is a list with an item that is made of `letters` alone. */
+static bool has_item_of(const char *letters, const char *list,
+                        const char *separators) {
+  if (!strpbrk(list, separators))
+    return false;
+  for (const char *item = list; *item; item += strspn(item, separators)) {
+    item += strspn(item, " ");
+    size_t length = strcspn(item, separators);
+    if (length > 0 && strspn(item, letters) == length)
       return true;
+    item += length;
   }
   return false;
 }
@@ -303,7 +313,11 @@ int add_other_meanings(struct filter *filter, const struct key *key,
   if (!check_value(key, rest, message))
     return FILTER_DOUBTFUL;
   rest = without_brackets(key, rest);
-  if (key->type->is_one_word && has_bare_number(rest, separators)) {
+  /* "a *" is one glob; as a list it would match everything. */
+  if (has_item_of("*", rest, separators))
+    return 0;
+  /* Nor are "mlx5_0 port 1" and "mlx5_0,1" lists of names. */
+  if (key->type->is_one_word && has_item_of(digits, rest, separators)) {
     error_set(message, "a number alone is no name; write each name in full");
     return FILTER_DOUBTFUL;
   }

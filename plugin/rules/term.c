@@ -37,23 +37,25 @@ static int parse_port_space(struct term *term, const char *value,
 
 static int parse_state(struct term *term, const char *value,
                        struct error *error) {
-  static const char *const up[] = {"established", "estab", "up"};
+  /* After the kernel's states comes the word of ss for what is up. */
+  const char *words[CM_STATE_COUNT + 1] = {[CM_STATE_COUNT] = "established"};
+  static const char *const other_words[][2] = {
+      {"up", "established"}, {"estab", "established"}, {"listening", "listen"}};
 
   if (strcasecmp(value, "stuck") == 0)
     return error_set(error, "to be stuck is to stay in a state; use --stuck "
                             "with --watch, or --health=SECONDS");
-  if (vocabulary_find(value, up, LENGTH(up)) >= 0) {
+  for (size_t i = 0; i < LENGTH(other_words); i++)
+    if (strcasecmp(value, other_words[i][0]) == 0)
+      value = other_words[i][1];
+  memcpy(words, cm_state_names, sizeof cm_state_names);
+  int state = parse_word("state", value, words, LENGTH(words), error);
+  if (state < 0)
+    return -1;
+  if (state == CM_STATE_COUNT) {
     term->low = term->high = state_number(CM_CONNECT, true);
     return 0;
   }
-
-  const char *words[CM_STATE_COUNT + 1] = {[CM_STATE_COUNT] = up[0]};
-  memcpy(words, cm_state_names, sizeof cm_state_names);
-  int state = strcasecmp(value, "listening") == 0
-                  ? CM_LISTEN
-                  : parse_word("state", value, words, LENGTH(words), error);
-  if (state < 0)
-    return -1;
   term->low = state_number((enum cm_state)state, false);
   term->high = state_number((enum cm_state)state, true);
   return 0;
@@ -82,6 +84,9 @@ static bool take_number(const char **text, uint32_t most, uint32_t *number) {
   if (!isdigit((unsigned char)*digits))
     return false;
   unsigned long long value = strtoull(digits, &end, 10);
+  /* A template's arithmetic gives 3.0. But 3.000 may mean three thousand. */
+  if (end[0] == '.' && end[1] == '0' && !isdigit((unsigned char)end[2]))
+    end += strlen(".0");
   *text = end + strspn(end, " ");
   *number = (uint32_t)value;
   return value <= most;
@@ -179,7 +184,9 @@ static int parse_prefix(struct term *term, const char *value,
            (int)((closing ? closing : colon) - start), start);
   if (parse_bare_prefix(term, address, error))
     return -1;
-  if (*colon && parse_port_range(term, colon + 1, error))
+  if (strcmp(colon, ":0") == 0) /* as an end with no port yet is printed */
+    term->high = 0;
+  else if (*colon && parse_port_range(term, colon + 1, error))
     return error_set(error,
                      "bad %s \"%.64s\": expected a port from 1 to 65535 after "
                      "the colon",

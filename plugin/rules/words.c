@@ -10,10 +10,11 @@ static unsigned char folded(char letter) {
   return letter == '-' ? '_' : (unsigned char)tolower((unsigned char)letter);
 }
 
-static bool is_same_word(const char *a, const char *b) {
-  for (; *a && folded(*a) == folded(*b); a++)
-    b++;
-  return !*a && !*b;
+static bool is_same_word(const char *typed, const char *word) {
+  typed += strspn(typed, " ");
+  for (; *word && folded(*typed) == folded(*word); word++)
+    typed++;
+  return !*word && !typed[strspn(typed, " ")];
 }
 
 /* They share three quarters of their letters, or one begins the other. */

@@ -1,4 +1,5 @@
-/* Fuzzes the rules loader, and matches what it accepts against a few IDs. */
+/* Fuzzes the rules loader and each key's parser, and matches what they accept
+ * against a few IDs. */
 #include "rdma_cm/rules.h"
 
 #include <string.h>
@@ -29,6 +30,23 @@ static void check_message(const char *text) {
       abort();
 }
 
+/* Any text is a name, however it has been typed: at worst it draws a warning.
+ */
+static void check_as_a_name(const uint8_t *data, size_t size) {
+  char *name = strndup((const char *)data, size);
+  struct error message;
+
+  for (size_t i = 0; i < filter_key_count && name && *name; i++) {
+    struct filter filter = {0};
+    if (filter_add(&filter, &filter_keys[i], name, &message) < 0 &&
+        key_takes_names(&filter_keys[i]))
+      abort();
+    match(&filter);
+    filter_clear(&filter);
+  }
+  free(name);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -45,5 +63,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   FOR_EACH (warning, &set.warnings)
     check_message(*warning);
   rule_set_clear(&set);
+  check_as_a_name(data, size);
   return 0;
 }

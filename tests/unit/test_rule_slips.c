@@ -105,6 +105,10 @@ TEST(an_odd_name_still_matches_as_it_is_written) {
   }
   load_rule("process: Web Content");
   assert_false(rule_matches("Web", 7));
+  load_rule("device: a *");
+  assert_false(rule_matches("b", 7));
+  load_rule("process: a, *");
+  assert_false(rule_matches("b", 7));
 }
 
 TEST(a_value_that_can_hardly_match_draws_a_warning_and_a_remedy) {

@@ -50,6 +50,8 @@ TEST(every_spelling_reads_as_the_clean_file) {
       "  local_port: '4420'\r\n- service: two\r\n  module: [a, b]",
       "{\"rules\":[{\"service\":\"one\",\"module\":[\"a\",\"b\"],\n"
       "\t\"local_port\":4420},{\"service\":\"two\",\"module\":[\"a\",\"b\"]}]}",
+      "rules: [{service: one, module: 'a, b', local_port: 4420.0,\n"
+      "  port_space: ' TCP '}, {service: two, module: a b}]",
       "rules: [{service: one, module: &m [a, b], local_port: \"4420\"},\n"
       "  {service: two, module: *m}]",
       "x-base: &base {service: base, module: [a, b]}\n"
@@ -138,6 +140,7 @@ TEST(an_error_gives_its_place_and_cause) {
       {RULE "colour: red", "unknown key \"colour\" (one of: service, role, "},
       {"```yaml\nrules: []\n```", "f:1:1: found a backquote"},
       {RULE "module: ! a", "f:3:11: \"!\" begins a YAML tag"},
+      {RULE "local_port: 10.000", "bad local_port"},
       {RULE "local_port: 4,420", "bad local_port"},
       {RULE "<<: a", "f:3:7: \"<<\" takes a mapping"},
       {"rules:\n- &r {service: s, <<: *r}", "merges nested more than 16 deep"},

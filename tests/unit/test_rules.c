@@ -74,6 +74,19 @@ TEST(addresses_match_by_prefix) {
   assert_true(matches("local_address: 192.0.2.0/24", CONNECTED()));
 }
 
+TEST(an_address_may_have_a_port) {
+  const struct model_id id =
+      CONNECTED(.remote = "2001:db8::1", .remote_port = 4420);
+
+  assert_true(matches("remote_address: '[2001:db8::1]:4420'", id));
+  assert_true(matches("remote_address: '[2001:db8::1]'", id));
+  assert_false(matches("remote_address: '[2001:db8::1]:4421'", id));
+  assert_false(matches("remote_address: '[2001:db8::1]:0'", id));
+  assert_false(matches("remote_address: '2001:db8::1:4420'", id));
+  assert_true(matches("local_address: '192.0.2.1:0'", id));
+  assert_false(matches("local_address: '192.0.2.1:4420'", id));
+}
+
 TEST(every_builtin_service_has_its_owner) {
   static const struct {
     const char *module, *client, *server;
@@ -188,6 +201,39 @@ TEST(what_is_no_rules_file_is_refused) {
   assert_unreadable("not a regular file");
 }
 
+TEST(the_default_file_under_sysconfdir_counts_while_it_exists) {
+  char folder[] = "/tmp/rdma_cm-sysconf-XXXXXX";
+  const struct settings settings = settings_default();
+  struct rule_files *files = rule_files_new(&settings);
+  struct error error;
+
+  assert_non_null(mkdtemp(folder));
+  assert_int_equal(chdir(folder), 0);
+  rig_write_rules("rules: [{service: own}]");
+  assert_int_equal(symlink(rig.rules_path, "rdma_cm.yaml"), 0);
+  assert_int_equal(rule_files_refresh(files, &error), 0);
+  assert_string_equal(rule_files_set(files)->rules.items[0].service->name,
+                      "own");
+
+  assert_int_equal(remove("rdma_cm.yaml"), 0);
+  assert_int_equal(rule_files_refresh(files, &error), 0);
+  assert_string_not_equal(rule_files_set(files)->rules.items[0].place.file,
+                          "rdma_cm.yaml");
+  rule_files_free(files);
+  assert_int_equal(chdir("/") || rmdir(folder), 0);
+}
+
+TEST(a_warning_is_logged_once_and_the_rules_are_used) {
+  add_nvme_id();
+  rig_write_rules("rules: [{service: all}, {service: hidden}]");
+  rig_read();
+  rig_read();
+  assert_value("service-all/objects-total", 1);
+  assert_value("host/errors-rules", 0);
+  assert_int_equal(rig.warning_lines, 1);
+  assert_contains(rig.last_line, ":1:25: warning: this rule never applies");
+}
+
 TEST(neighbours_that_differ_in_one_key_are_told_apart) {
   const struct model_id plain = CONNECTED(.module = "m", .remote = "192.0.2.2");
   struct model_id odd[] = {plain, plain, plain, plain, plain};
@@ -214,11 +260,14 @@ int main(void) {
       RIG_TEST(names_match_as_globs),
       RIG_TEST(ports_spaces_and_roles_match),
       RIG_TEST(addresses_match_by_prefix),
+      RIG_TEST(an_address_may_have_a_port),
       RIG_TEST(every_builtin_service_has_its_owner),
       RIG_TEST(builtin_rules_can_be_turned_off),
       RIG_TEST(an_edit_is_seen_though_size_and_time_stay),
       RIG_TEST(a_bad_edit_leaves_the_last_good_rules),
       RIG_TEST(what_is_no_rules_file_is_refused),
+      RIG_TEST(the_default_file_under_sysconfdir_counts_while_it_exists),
+      RIG_TEST(a_warning_is_logged_once_and_the_rules_are_used),
       RIG_TEST(neighbours_that_differ_in_one_key_are_told_apart),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,8 +12,15 @@ from harness.cmstat import PROGRAM, cmstat
 SOURCE = Path(os.environ["SOURCE"])
 PAGE = (SOURCE / "docs/rdma-cmstat.md").read_text()
 RULES_PAGE = (SOURCE / "docs/rules.md").read_text()
-MANUAL = re.sub(r"\\f[BIRP]", "", (
-    SOURCE / "contrib/cmstat/rdma-cmstat.8").read_text().replace("\\-", "-"))
+
+
+def read_manual(path):
+    text = (SOURCE / path).read_text()
+    return re.sub(r"\\f[BIRP]", "", text.replace("\\-", "-"))
+
+
+MANUAL = read_manual("contrib/cmstat/rdma-cmstat.8")
+PLUGIN_MANUAL = read_manual("docs/collectd-rdma_cm.5")
 
 
 def section(text, title, heading):
@@ -24,9 +31,9 @@ def flags_in(text):
     return set(re.findall(r"(?<![\w-])(--[a-z][a-z0-9-]*|-\w\b)", text))
 
 
-def terms_of_manual(*titles):
+def terms_of_manual(*titles, manual=MANUAL):
     """The line after each .TP or .TQ."""
-    text = "\n".join(section(MANUAL, title, ".SH") for title in titles)
+    text = "\n".join(section(manual, title, ".SH") for title in titles)
     return " ".join(re.findall(r"^\.T[PQ]\n(.*)", text, re.M))
 
 
@@ -96,8 +103,14 @@ def test_rule_keys(tmp_path):
     def listed(title):
         return set(re.findall(r"\w+", first_cells(RULES_PAGE, title)))
 
-    assert listed("Keys") == keys_of("rules") - {"service"}
-    assert listed("Expectations") == keys_of("expect") - listed("Keys")
+    def in_manual(title):
+        terms = terms_of_manual(title, manual=PLUGIN_MANUAL)
+        return set(re.findall(r"[a-z_]+", terms))
+
+    rule_keys = keys_of("rules") - {"service"}
+    assert listed("Keys") == in_manual("RULES") == rule_keys
+    assert (listed("Expectations") == in_manual("EXPECTATIONS")
+            == keys_of("expect") - rule_keys)
 
 
 def test_built_in_services():

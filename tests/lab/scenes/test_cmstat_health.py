@@ -47,7 +47,7 @@ def test_a_lost_target_from_every_side(lab):
         ("session_down", "failure", "nvmeof-host")]
     assert cmstat_table("--sessions", "-H", "--service", "nvme*")[0][:5] == [
         name, "nvmeof-host", "no", "connecting", "192.0.2.1:4420"]
-    assert cmstat_ids("--state", "established") == []
+    assert cmstat_ids("--state", "established", "--session", name) == []
     assert "rdma_cm_problems 1\n" in cmstat("--metrics").stdout
     wait_until(lambda: cmstat_table("-sH") == [["nvmeof-host", "-", "0"]],
                "a look between two retries")
