@@ -23,8 +23,8 @@ struct flag {
   int code;
   const char *value; /* in brackets if it may be left out */
   unsigned views;    /* that it applies to */
-  const char *help;
   char other_letter; /* as ss and rdma have it */
+  const char *help;
 };
 
 /* The next flag, with its value in optarg, or NULL after the last. A wrong one

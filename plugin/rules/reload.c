@@ -71,9 +71,10 @@ void rule_files_free(struct rule_files *files) {
 
 static const char *default_file(void) {
   struct stat status;
-  bool is_own = strcmp(SYSCONF_RULES_FILE, ETC_RULES_FILE) != 0 &&
-                lstat(SYSCONF_RULES_FILE, &status) == 0;
-  return is_own ? SYSCONF_RULES_FILE : ETC_RULES_FILE;
+  if (strcmp(SYSCONF_RULES_FILE, ETC_RULES_FILE) != 0 &&
+      lstat(SYSCONF_RULES_FILE, &status) == 0)
+    return SYSCONF_RULES_FILE;
+  return ETC_RULES_FILE;
 }
 
 /* Compares the bytes, since an edit can leave size and time as they were. */
