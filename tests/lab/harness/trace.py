@@ -26,13 +26,17 @@ def is_dump(flags):
 
 
 class Trace:
-    """`on_receive` is what strace's -e inject does to collectd's receives."""
+    """`on_receive` is what strace's -e inject does to collectd's receives.
 
-    def __init__(self, path, on_receive=None):
+    Following the receives is slow where there are thousands.
+    """
+
+    def __init__(self, path, on_receive=None, follow_receives=True):
         self.path = path
         path.write_text("")
+        calls = "execve,sendto" + f",{RECEIVE}" * follow_receives
         self.wrapper = ["strace", "-f", "-o", path, "-X", "raw", "-xx", "-s",
-                        "128", "-e", f"trace=execve,sendto,{RECEIVE}"]
+                        "128", "-e", f"trace={calls}"]
         if on_receive:
             self.wrapper += ["-e", f"inject={RECEIVE}:{on_receive}"]
         else:

@@ -3,6 +3,7 @@
 The harness fails any test in which errors-read rises or an error is logged.
 """
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -180,3 +181,22 @@ def test_shutdown_does_not_wait_for_a_long_first_read(lab):
 
     assert trace.receives()[-1][0] == RES_CM_ID_GET
     assert len(trace.calls(RECEIVE)) < 20
+
+
+def test_shutdown_leaves_a_read_that_hangs(lab):
+    """As behind a driver that waits for dead firmware."""
+    lab.hold_ids("holder", 1)
+    trace = Trace(lab.folder / "trace", "delay_enter=3600s:when=2")
+    daemon = lab.collectd(wrapper=[*trace.wrapper, "--daemonize"])
+    daemon.expect_problem("did not stop in time")
+    wait_until(lambda: len(trace.calls(RECEIVE)) == 2, "the read to hang")
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    tracer = lab.adopt(int(re.search(r"TracerPid:\s*(\d+)", status)[1]))
+
+    daemon.process.terminate()
+
+    wait_until(lambda: has_exited(daemon.process.pid), "collectd to exit")
+    # It keeps the dead thread, and so the exit status.
+    lab.kill(tracer)
+    assert daemon.stop() == 0
+    assert len(daemon.logged("did not stop in time")) == 1

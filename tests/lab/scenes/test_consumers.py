@@ -27,8 +27,13 @@ def services(read):
             for name, total in read.totals("service").items() if total}
 
 
-@pytest.mark.every_kernel
-@pytest.mark.parametrize("consumer", SESSIONS)
+# RDS hangs up only when its module is unloaded, and Linux 7.3 then panics.
+RDS = pytest.param("rds", marks=pytest.mark.kernels("5.10", "6.1", "6.12"))
+OTHERS = [pytest.param(name, marks=pytest.mark.every_kernel)
+          for name in SESSIONS if name != "rds"]
+
+
+@pytest.mark.parametrize("consumer", [*OTHERS, RDS])
 def test_each_end_is_named_and_falls_to_zero(lab, consumer):
     expected = SESSIONS[consumer]
     daemon = lab.collectd("ReportQueuePairs true", interval=0.5)

@@ -5,6 +5,7 @@ import pytest
 
 from harness.iproute2 import assert_agrees_with_iproute2, kernel_totals
 from harness.lab import ADDRESS, ADDRESS6
+from harness.trace import RES_CM_ID_GET, Trace
 from harness.wait import wait_until
 
 pytestmark = pytest.mark.every_kernel
@@ -71,18 +72,25 @@ def test_rping_comes_and_goes(lab):
     assert read.value("process-rping", "current_connections-connect") == 0
 
 
+@pytest.mark.kernels("6.12")
 def test_a_change_of_state_is_seen_in_a_large_table(lab):
-    lab.hold_ids("bystander", 1000)
-    daemon = lab.collectd("ReportQueuePairs true")
+    """There known IDs are fetched by number, and never dumped."""
+    lab.make_ids("bystander", "spaced", 5000, 0)
+    trace = Trace(lab.folder / "trace", follow_receives=False)
+    daemon = lab.collectd("ReportQueuePairs true", wrapper=trace.wrapper)
     server = lab.start("rping", "-s", "-a", ADDRESS, "-p", "7174")
     daemon.read_until(lambda r: r.states("process-rping") == {"listen": 1})
     lab.hold_state("request", 7174, "-n client")
     daemon.read_until(lambda r: r.qp_states("process-client") == {"rts": 1})
+    daemon.fresh_read()
+    earlier = len(trace.requests())
 
     lab.kill(server.pid)
 
     daemon.read_until(
         lambda r: r.states("process-client") == {"disconnect": 1})
+    assert {request.is_dump for request in trace.requests()[earlier:]
+            if request.type == RES_CM_ID_GET} == {False}
 
 
 def test_a_thread_counts_for_its_process(lab):
