@@ -20,6 +20,7 @@ struct entry {
   bool has_given_up;        /* for sessions: one ended without a recovery */
   struct failures failures; /* for sessions, by events */
   uint64_t refusals;        /* for sessions, by the ports' counters */
+  bool was_answered;        /* likewise: a request was accepted */
 
   enum { FOUND_RIGHT, FOUND_WRONG, IN_DOUBT } finding;
   unsigned spells;

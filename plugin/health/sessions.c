@@ -128,7 +128,7 @@ static int add_down_session(struct health *health, struct map *outages,
 /* Adds those of this read, on the ports that the sessions may be using. Gives
  * false if some of those ports keep no count. */
 static bool count_refusals(const struct health *health,
-                           const struct outage *outage, uint64_t *refusals) {
+                           const struct outage *outage, struct entry *entry) {
   const struct session *session = outage->first;
   bool is_anywhere = outage->has_several_links || !session->device[0];
   bool is_counted = false;
@@ -143,8 +143,11 @@ static bool count_refusals(const struct health *health,
         continue;
       is_counted = true;
       is_missed |= port->messages != KNOWN;
-      if (port->new_messages)
-        *refusals += port->new_messages->count[MESSAGES_RECEIVED][MESSAGE_REJ];
+      if (!port->new_messages)
+        continue;
+      const uint64_t *received = port->new_messages->count[MESSAGES_RECEIVED];
+      entry->refusals += received[MESSAGE_REJ];
+      entry->was_answered |= received[MESSAGE_REP] > 0;
     }
   }
   return is_counted && !is_missed;
@@ -176,7 +179,7 @@ static void say_cause(struct health *health, struct entry *entry,
   char *sentence = entry->problem.message;
   /* A port does not say who refused. */
   bool knows_refusals =
-      is_the_only_one && count_refusals(health, outage, &entry->refusals);
+      is_the_only_one && count_refusals(health, outage, entry);
 
   if (has_no_active_port(health)) {
     say_more(sentence, "; no RDMA port is active");
@@ -187,7 +190,8 @@ static void say_cause(struct health *health, struct entry *entry,
   } else if (knows_refusals && entry->refusals) {
     say_more(sentence, "; %" PRIu64 " attempt%s refused", entry->refusals,
              entry->refusals == 1 ? " was" : "s were");
-  } else if (knows_refusals && entry->spells) {
+  } else if (knows_refusals && entry->spells && !entry->was_answered) {
+    /* A target that accepts a connection can still turn the login down. */
     say_more(sentence,
              "; nothing has been refused, so the peer may be unreachable");
   }

@@ -161,16 +161,35 @@ static void learn_from_ids(struct followed *followed,
   session->local.port = 0;
 }
 
+/* One that is down may have no ID, and must not take another's. Nor may it get
+ * a new name once its outage has been told under the old. */
+static bool may_learn_peer(const struct session_tracker *tracker,
+                           const struct followed *followed) {
+  const struct session *session = &followed->tracked.session;
+
+  if (session->remote.family != FAMILY_NONE)
+    return false;
+  if (!followed->tracked.is_down)
+    return true;
+  if (followed->was_joined)
+    return false;
+  FOR_EACH (other, &tracker->by_path)
+    if (*other != followed &&
+        (*other)->tracked.session.module == session->module &&
+        (*other)->tracked.session.remote.family == FAMILY_NONE)
+      return false;
+  return true;
+}
+
 int paths_join(struct session_tracker *tracker, const struct devices *devices) {
   const struct session *in_vain = NULL; /* its like would fail too */
   bool has_learnt = false;
 
   int status = join(tracker, devices);
   FOR_EACH (followed, &tracker->by_path) {
-    struct tracked_session *tracked = &(*followed)->tracked;
-    struct session *session = &tracked->session;
+    struct session *session = &(*followed)->tracked.session;
 
-    if (session->remote.family != FAMILY_NONE || tracked->is_down ||
+    if (!may_learn_peer(tracker, *followed) ||
         (in_vain && in_vain->module == session->module &&
          in_vain->port == session->port &&
          strcmp(in_vain->device, session->device) == 0))
@@ -188,6 +207,7 @@ int paths_join(struct session_tracker *tracker, const struct devices *devices) {
       struct followed *followed =
           tracker->by_path.items[tracker->sessions.count];
       learn_from_ids(followed, entry);
+      followed->was_joined = true;
       tracker->sessions.items[tracker->sessions.count++] = followed->tracked;
     }
   return status;

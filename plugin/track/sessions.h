@@ -13,7 +13,8 @@ struct followed {
    * part of it, since a new connection may take another. */
   struct endpoint bound_to;
   nanoseconds seen_down_at;
-  bool is_listed; /* in this read */
+  bool is_listed;  /* in this read */
+  bool was_joined; /* in an earlier one */
 };
 
 struct path_entry;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define SWITCHES "/sys/kernel/sunrpc/xprt-switches"
+#define QUEUE_LENGTH "queue_len="
 
 enum { NFS_PORT = 2049, NFS_RDMA_PORT = 20049 };
 
@@ -38,7 +39,15 @@ static struct server *find_server(const struct servers *servers,
              : NULL;
 }
 
-static int add_transport(struct servers *servers, const char *folder) {
+/* The transports of one switch share their mounts' requests, as with nconnect.
+ */
+struct transports {
+  struct address address;
+  bool is_any_connected;
+};
+
+static int add_transport(struct servers *servers, const char *folder,
+                         struct transports *siblings) {
   char text[256];
   size_t place;
 
@@ -55,11 +64,51 @@ static int add_transport(struct servers *servers, const char *folder) {
     server = array_insert(&servers->by_address, place);
   if (!server)
     return -ENOMEM;
-  server->address = address;
+  server->address = siblings->address = address;
   if (strstr(text, "CONNECTED"))
-    server->is_connected = true;
+    server->is_connected = siblings->is_any_connected = true;
   else if (strstr(text, "CONNECTING"))
     server->is_connecting = true;
+  return 0;
+}
+
+/* A transport that was refused sleeps for seconds, in the state of an idle one.
+ * Only the requests that wait for it tell the two apart. */
+static int note_waiting_requests(struct servers *servers, const char *folder,
+                                 const struct address *address) {
+  char text[256];
+  size_t place;
+
+  int status =
+      sysfs_text(text, sizeof text, AT_FDCWD, "%s/../xprt_switch_info", folder);
+  if (status)
+    return status;
+  const char *queue = strstr(text, QUEUE_LENGTH);
+  struct server *server = find_server(servers, address, &place);
+  if (server && queue && strtol(queue + strlen(QUEUE_LENGTH), NULL, 10) > 0)
+    server->is_connecting = true;
+  return 0;
+}
+
+static bool share_a_switch(const char *a, const char *b) {
+  return b && strncmp(a, b, (size_t)(strrchr(a, '/') + 1 - a)) == 0;
+}
+
+/* Those of one switch are next to each other in `folders`, which ends with
+ * NULL. */
+static int add_transports(struct servers *servers, char *const *folders) {
+  struct transports siblings = {0};
+
+  for (; *folders; folders++) {
+    int status = add_transport(servers, *folders, &siblings);
+    if (!share_a_switch(folders[0], folders[1])) {
+      if (status == 0 && !siblings.is_any_connected)
+        status = note_waiting_requests(servers, *folders, &siblings.address);
+      siblings = (struct transports){0};
+    }
+    if (status && status != -ENOENT)
+      return status;
+  }
   return 0;
 }
 
@@ -75,12 +124,10 @@ static int list_servers(struct servers *servers) {
   servers->are_listed = access(SWITCHES, F_OK) == 0;
   int result =
       glob(SWITCHES "/*/xprt-*-rdma", GLOB_NOSORT, stop_unless_gone, &folders);
-  if (result && result != GLOB_NOMATCH)
+  if (result == 0)
+    status = add_transports(servers, folders.gl_pathv);
+  else if (result != GLOB_NOMATCH)
     status = errno ? -errno : -EIO;
-  for (size_t i = 0; result == 0 && i < folders.gl_pathc && status == 0; i++) {
-    status = add_transport(servers, folders.gl_pathv[i]);
-    status = status == -ENOENT ? 0 : status;
-  }
   globfree(&folders);
   return status;
 }
