@@ -31,12 +31,15 @@ add_iwarp_device() {
 }
 
 # add_cabled_device NAME ADDRESS/PREFIX: a Soft-RoCE device on the card that
-# `guest -l` or `guest -c` gives.
+# `guest -l` or `guest -c` gives. Taking eth0 down pulls its cable. The device
+# is on a bridge, since it would not recover from its own link going down.
 add_cabled_device() {
-  modprobe virtio_net &&
-    ip address replace "$2" dev eth0 &&
-    ip link set eth0 up &&
-    rdma link add "$1" type rxe netdev eth0
+  modprobe -a virtio_net bridge &&
+    ip link add cable0 type bridge mcast_snooping 0 &&
+    ip link set eth0 master cable0 up &&
+    ip address add "$2" dev cable0 &&
+    ip link set cable0 up &&
+    rdma link add "$1" type rxe netdev cable0
 }
 
 # With `guest -n`: servers on the host's loopback answer at 10.0.2.2.

@@ -126,6 +126,17 @@ class Lab(contextlib.ExitStack):
         """Takes a device's network link "down" or "up"."""
         run("ip", "link", "set", self._links[name], state)
 
+    def set_carrier(self, name, is_on):
+        """As if a device's cable were plugged in or pulled."""
+        run("ip", "link", "set", self._links[name], "carrier",
+            "on" if is_on else "off")
+
+    def use_nfs(self):
+        """Sends a request, which waits for as long as the server is away."""
+        user = self.start("stat", "-f", "/run/nfs/mount",
+                          stdout=subprocess.DEVNULL)
+        self.callback(self.kill, user.pid)
+
     def add_address(self, address):
         """One more for rxe0."""
         run("ip", "address", "add", f"{address}/24", "dev", "lab0")

@@ -52,7 +52,7 @@ class Peer:
         finally:
             self.cut_power()
             run("rdma", "link", "delete", "cable")
-            run("ip", "address", "flush", "dev", "eth0")
+            run("ip", "link", "delete", "cable0")
 
     def power_on(self):
         ready = FOLDER / "ready"

@@ -28,15 +28,15 @@ def is_dump(flags):
 class Trace:
     """`on_receive` is what strace's -e inject does to collectd's receives.
 
-    Following the receives is slow where there are thousands.
+    A `brief` trace, for large tables, serves only `request_kinds`.
     """
 
-    def __init__(self, path, on_receive=None, follow_receives=True):
+    def __init__(self, path, on_receive=None, brief=False):
         self.path = path
         path.write_text("")
-        calls = "execve,sendto" + f",{RECEIVE}" * follow_receives
+        calls = "sendto" if brief else f"execve,sendto,{RECEIVE}"
         self.wrapper = ["strace", "-f", "-o", path, "-X", "raw", "-xx", "-s",
-                        "128", "-e", f"trace={calls}"]
+                        "1" if brief else "128", "-e", f"trace={calls}"]
         if on_receive:
             self.wrapper += ["-e", f"inject={RECEIVE}:{on_receive}"]
         else:
@@ -55,6 +55,12 @@ class Trace:
             found.append(Request(int(kind, 0), is_dump(flags),
                                  dict(struct.iter_unpack("xxHI", data))))
         return found
+
+    def request_kinds(self):
+        """For each call in turn, its first request's (type, is_dump)."""
+        firsts = [REQUEST.search(line) for line in self.calls("sendto")]
+        return [(int(first[1], 0), is_dump(first[2]))
+                for first in firsts if first]
 
     def receives(self):
         """For each receive in turn, its request's (type, is_dump)."""

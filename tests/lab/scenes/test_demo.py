@@ -1,5 +1,6 @@
-"""contrib/demo on a host that has RDMA."""
+"""contrib/demo."""
 import os
+import re
 
 from harness.lab import run
 
@@ -10,5 +11,14 @@ def test_it_uses_the_hosts_devices(lab):
     lines = run(f"{os.environ['SOURCE']}/contrib/demo", "--built",
                 os.environ["BUILD"]).splitlines()
 
-    assert "process-pair 3 1 2 - 1".split() in map(str.split, lines)
+    assert "process-pair 3 1 2 2 - 1".split() in map(str.split, lines)
     assert all(f"pair({pid})" in line for line in lines[-3:])
+
+
+def test_its_outage_shows_the_page_the_probe_and_the_okay(lab):
+    lab.shell("start_nvmeof --reconnect-delay=1", undo="stop_nvmeof")
+
+    output = run(f"{os.environ['SOURCE']}/tests/lab/show-outage")
+
+    assert re.search(r"(?ms)^FAILURE: nvmeof-host: 1 session to 192.0.2.1:4420"
+                     r".*^CRITICAL.*^OKAY: nvmeof-host: ", output), output

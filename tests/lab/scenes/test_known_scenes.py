@@ -76,21 +76,21 @@ def test_rping_comes_and_goes(lab):
 def test_a_change_of_state_is_seen_in_a_large_table(lab):
     """There known IDs are fetched by number, and never dumped."""
     lab.make_ids("bystander", "spaced", 5000, 0)
-    trace = Trace(lab.folder / "trace", follow_receives=False)
+    trace = Trace(lab.folder / "trace", brief=True)
     daemon = lab.collectd("ReportQueuePairs true", wrapper=trace.wrapper)
     server = lab.start("rping", "-s", "-a", ADDRESS, "-p", "7174")
     daemon.read_until(lambda r: r.states("process-rping") == {"listen": 1})
     lab.hold_state("request", 7174, "-n client")
     daemon.read_until(lambda r: r.qp_states("process-client") == {"rts": 1})
     daemon.fresh_read()
-    earlier = len(trace.requests())
+    earlier = len(trace.request_kinds())
 
     lab.kill(server.pid)
 
     daemon.read_until(
         lambda r: r.states("process-client") == {"disconnect": 1})
-    assert {request.is_dump for request in trace.requests()[earlier:]
-            if request.type == RES_CM_ID_GET} == {False}
+    assert {is_dump for kind, is_dump in trace.request_kinds()[earlier:]
+            if kind == RES_CM_ID_GET} == {False}
 
 
 def test_a_thread_counts_for_its_process(lab):

@@ -8,7 +8,7 @@ from harness.lab import shell
 from harness.trace import ATTR_DEV_INDEX, Trace
 
 PINNED = {"objects-total": 0, "current_connections-connect": 0,
-          "current_connections-listen": 0}
+          "current_connections-listen": 0, "objects-up": 0}
 
 
 def naming(service, process):

@@ -5,6 +5,7 @@ import pytest
 
 from harness.cmstat import cmstat
 from harness.lab import run
+from harness.pager import Pager
 
 pytestmark = pytest.mark.every_kernel
 
@@ -21,12 +22,20 @@ def test_cmstat_says_what_to_do_in_one_line(bare_lab):
     assert not IB_CORE.exists()
 
 
+@pytest.mark.kernels("6.12")
+def test_nobody_is_paged(bare_lab):
+    Pager(bare_lab).stays_quiet()
+    assert not IB_CORE.exists()
+
+
 def test_zeros_and_one_log_line_until_a_driver_is_loaded(bare_lab):
     daemon = bare_lab.collectd()
     zeros = {
         "objects-total", "objects-stuck", "objects-peers", "objects-devices",
         "connections-opened", "connections-closed", "errors-read",
-        "errors-rules", *(f"current_connections-{state}" for state in STATES),
+        "errors-rules", "objects-up", "objects-ports-active",
+        "objects-problems", "objects-sessions", "objects-sessions-down",
+        *(f"current_connections-{state}" for state in STATES),
         *(f"objects-ps-{space}" for space in ("tcp", "udp", "ib", "ipoib"))}
     for _ in range(4):
         read = daemon.next_read()

@@ -1,0 +1,85 @@
+"""What an operator gets from a collectd that has the shipped alerts.conf."""
+import json
+import os
+import re
+from pathlib import Path
+
+from .cmstat import cmstat
+
+ALERTS = Path(os.environ["SOURCE"], "collectd.conf.d/alerts.conf")
+PROBLEM_AFTER = 3
+
+
+def assert_says(message, *patterns):
+    for pattern in patterns:
+        assert re.search(pattern, message), f"no {pattern!r} in {message!r}"
+
+
+def assert_health(status, kinds, *arguments):
+    """What a probe finds. Gives the messages."""
+    result = cmstat("--json", "--health", *arguments, status=status)
+    problems = json.loads(result.stdout)["problems"]
+    assert [problem["kind"] for problem in problems] == kinds
+    return [problem["message"] for problem in problems]
+
+
+class Pager:
+    """Every notification must be taken by `page` or `okay`, or the test fails.
+
+    They are printed too, since the catalogue in the docs quotes them.
+    """
+
+    def __init__(self, lab, options="", after=PROBLEM_AFTER, **how):
+        self.after = after
+        self.daemon = lab.collectd(
+            f"ProblemAfter {after}\nStuckAfter 1\n{options}",
+            includes=[ALERTS], interval=0.4, **how)
+        self._taken = []
+        lab.callback(self.finish)
+        self.first_read = self.daemon.next_read()
+
+    def _untaken(self):
+        notifications = self.daemon.notifications()
+        for taken in self._taken:
+            notifications.remove(taken)
+        return notifications
+
+    def _take(self, is_wanted, severity, patterns):
+        def wanted():
+            return next(filter(is_wanted, self._untaken()), None)
+        try:
+            self.daemon.read_until(lambda _: wanted())
+        except TimeoutError:
+            print(f"no {severity} in:\n{self.daemon.log}")
+            raise
+        notification = wanted()
+        self._taken.append(notification)
+        print(f"{notification.severity}: {notification.message}")
+
+        assert notification.severity == severity
+        assert (notification.plugin, notification.plugin_instance,
+                notification.type) == ("rdma_cm", "host", "objects")
+        assert_says(notification.message, *patterns)
+        return notification
+
+    def page(self, kind, severity, *patterns):
+        """Waits for a problem of that kind to open, and checks its words."""
+        return self._take(
+            lambda n: n.type_instance.startswith(f"problem-{kind}-"),
+            severity, patterns)
+
+    def okay(self, page, *patterns):
+        """Waits for it to close, under the same name."""
+        return self._take(lambda n: n.type_instance == page.type_instance,
+                          "OKAY", patterns)
+
+    def stays_quiet(self):
+        """For as long as anything that is wrong by now would take to page."""
+        start = self.daemon.fresh_read().time
+        self.daemon.read_until(lambda r: r.time > start + self.after + 1.5)
+        assert self._untaken() == []
+
+    def finish(self):
+        """Call it early if ending the scene is itself an outage."""
+        self.daemon.stop()
+        assert self._untaken() == []

@@ -1,0 +1,58 @@
+"""The peer is another machine, and nobody says goodbye."""
+from harness.lab import run
+from harness.pager import Pager, assert_health
+from harness.peer import FAR_ADDRESS, NEAR_ADDRESS
+
+AT_THE_PEER = f"RDMA_ADDR={FAR_ADDRESS};"
+
+
+def test_the_targets_machine_loses_power(lab, peer):
+    peer.lab.shell(f"{AT_THE_PEER} start_nvmeof_target")
+    lab.shell(f"{AT_THE_PEER} connect_nvmeof --reconnect-delay=1",
+              undo="disconnect_nvmeof")
+    pager = Pager(lab)
+    assert pager.first_read.value("service-nvmeof-host", "objects-up") == 3
+
+    peer.cut_power()
+    # It notices sooner than the lab's long keep-alive would.
+    lab.start("nvme", "id-ctrl", "/dev/nvme0")
+
+    page = pager.page("session_down", "FAILURE",
+                      f"^nvmeof-host: 1 session to {FAR_ADDRESS}:4420 ",
+                      "nvme0", "unreachable")
+    read = pager.daemon.fresh_read()
+    assert read.value("service-nvmeof-host", "objects-up") == 0
+    assert read.value("port-cable-1", "gauge-active") == 1
+    assert_health(2, ["session_down"])
+
+    peer.power_on()
+    peer.lab.shell(f"{AT_THE_PEER} start_nvmeof_target")
+    pager.okay(page, FAR_ADDRESS, "up again")
+    assert pager.daemon.fresh_read().value("host", "objects-up") == 3
+
+
+def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
+    peer.lab.shell(f"{AT_THE_PEER} start_iser_target &&"
+                   f" start_nfs_target {NEAR_ADDRESS}")
+    lab.shell(f"{AT_THE_PEER} connect_iser && connect_nfs",
+              undo="disconnect_iser; disconnect_nfs")
+    pager = Pager(lab)
+    assert pager.first_read.value("host", "objects-up") == 2
+
+    run("ip", "link", "set", "eth0", "down")
+    try:
+        lab.use_nfs()
+        page = pager.page("port_down", "FAILURE", "iser-initiator",
+                          "nfs-client", "port cable/1 .*is down", FAR_ADDRESS)
+        read = pager.daemon.read_until_value(
+            "host", "objects-sessions-down", 2)
+        assert_health(2, ["port_down"])
+        assert read.value("host", "objects-up") == 0
+        pager.stays_quiet()
+    finally:
+        run("ip", "link", "set", "eth0", "up")
+
+    pager.okay(page, "cable/1 is active again")
+    read = pager.daemon.fresh_read()
+    assert read.value("host", "objects-sessions-down") == 0
+    assert read.value("host", "objects-up") == 2
