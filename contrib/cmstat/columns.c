@@ -210,6 +210,45 @@ CELL(reason) {
   return outcome->kind == OUTCOME_FAILED ? reason_names[outcome->reason] : NULL;
 }
 
+/* The usual ones of the kernel's enum ib_cm_rej_reason. */
+static const char *status_words(int32_t status) {
+  static const char *const reject_reasons[] = {
+      [1] = "no QP",
+      [3] = "no resources",
+      [4] = "it timed out",
+      [5] = "unsupported",
+      [6] = "it no longer knows the request",
+      [9] = "wrong transport type",
+      [10] = "stale connection",
+      [12] = "invalid GID",
+      [13] = "invalid LID",
+      [26] = "invalid MTU",
+      [27] = "too few responder resources",
+      [28] = "its application said no",
+  };
+  if (status < 0)
+    return strerror(-status);
+  return (size_t)status < LENGTH(reject_reasons) ? reject_reasons[status]
+                                                 : NULL;
+}
+
+CELL(detail) {
+  const struct outcome *outcome = row->outcome;
+  bool has_failed = outcome->kind == OUTCOME_FAILED;
+  const char *words = has_failed ? status_words(outcome->status) : NULL;
+  char repeats[32] = "";
+
+  if (outcome->repeats)
+    snprintf(repeats, sizeof repeats, "%s%" PRIu64 " times",
+             has_failed ? ", " : "", row->totals.rows);
+  if (words)
+    return FORMAT("%s (%s)%s", reason_phrases[outcome->reason], words, repeats);
+  if (!has_failed && !outcome->repeats)
+    return NULL;
+  return FORMAT("%s%s", has_failed ? reason_phrases[outcome->reason] : "",
+                repeats);
+}
+
 CELL(status) { return FORMAT("%" PRId32, row->outcome->status); }
 
 /* The mean, if several outcomes were folded into this one. */
@@ -294,6 +333,7 @@ const struct column columns[] = {
     COLUMN(time, TEXT, EVENTS, "when it happened", .width = 29),
     COLUMN(event, TEXT, EVENTS, "established, failed or closed", .width = 11),
     COLUMN(reason, TEXT, EVENTS, "why it failed", .width = 11),
+    COLUMN(detail, TEXT, EVENTS, "why it failed, in words", .width = 30),
     COLUMN(status, NUMBER, EVENTS, "the kernel's reject reason or errno"),
     COLUMN(seconds, NUMBER, EVENTS, "set-up time; if closed, its life",
            .width = 10),

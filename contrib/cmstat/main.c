@@ -26,8 +26,8 @@ const struct view_info views[VIEW_COUNT] = {
                         "remote_address,remote_port,family,id,port,session"},
     [VIEW_EVENTS] =
         {"--events", run_events, NULL,
-         "time,event,reason,seconds,link,local,remote,owner,service",
-         "time,event,reason,status,seconds,count," ID_FIELDS,
+         "time,event,reason,seconds,link,local,remote,owner,service,detail",
+         "time,event,reason,detail,status,seconds,count," ID_FIELDS,
          .absent_filters = "state,stuck,session,netns"},
     [VIEW_HEALTH] = {"--health", run_health},
     [VIEW_METRICS] = {"--metrics", run_metrics},

@@ -7,7 +7,7 @@
 struct row {
   struct candidate facts;
   const struct verdict *verdict;
-  const struct device *device; /* NULL for a session or an outcome */
+  const struct device *device; /* NULL for a session; may be for an outcome */
   nanoseconds now;
 
   /* What it shows: at most one of these. */

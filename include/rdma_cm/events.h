@@ -3,6 +3,7 @@
 #define RDMA_CM_EVENTS_H
 
 #include "rdma_cm/facts.h"
+#include "rdma_cm/selection.h"
 
 #include <stdatomic.h>
 
@@ -11,6 +12,10 @@ struct events;
 /* Does not yet trace. NULL only if out of memory. `cancelled` may be NULL. */
 struct events *events_new(const atomic_bool *cancelled);
 void events_free(struct events *events);
+
+/* Leaves out the outcomes of other devices. Borrows `devices` for life. */
+void events_choose_devices(struct events *events,
+                           const struct selection *devices);
 
 /* What happened since the last read. Valid until the next. */
 struct event_reading {

@@ -131,7 +131,7 @@ struct outcome {
   nanoseconds duration; /* of the set-up; for a closed connection, its life */
   bool has_duration;    /* false if it began before the tracing did */
   int32_t status;       /* the kernel's: a reject reason, or a negative errno */
-  uint32_t repeats;     /* others like it, folded in: durations are summed */
+  uint32_t repeats;     /* folded in; then: the last time, summed durations */
   uint8_t kind;         /* enum outcome_kind */
   uint8_t reason;       /* enum failure_reason, if it failed */
   uint8_t role;         /* enum role */

@@ -40,7 +40,7 @@ static struct record client(void) {
 
 static struct event_reading take(struct journal *journal) {
   struct event_reading reading = {0};
-  journal_take(journal, &reading);
+  journal_take(journal, NULL, &reading);
   return reading;
 }
 
@@ -141,6 +141,27 @@ static void a_reading_is_in_order_and_outlasts_new_outcomes(void **state) {
   }
 }
 
+static void only_chosen_devices_have_outcomes(void **state) {
+  static const char *const devices[] = {"mlx5_0", "mlx5_1", "", "mlx5_0"};
+  struct selection selection = {0};
+  struct event_reading reading = {0};
+  struct record record = client();
+  struct error error;
+
+  for (size_t i = 0; i < LENGTH(devices); i++) {
+    record.event.time = i;
+    record.event.has_device = *devices[i];
+    snprintf(record.event.device, EVENT_NAME_SIZE, "%s", devices[i]);
+    journal_add(*state, &record.event, &refused);
+  }
+  assert_int_equal(selection_add(&selection, "mlx5_1", &error), 0);
+  journal_take(*state, &selection, &reading);
+  selection_clear(&selection);
+  assert_int_equal(reading.count, 2);
+  assert_string_equal(reading.outcomes[0].device, "mlx5_1");
+  assert_string_equal(reading.outcomes[1].device, "");
+}
+
 static void a_storm_is_counted_exactly_and_hides_nobody(void **state) {
   enum { STORM = 60000, PORTS = 3 };
 
@@ -150,10 +171,12 @@ static void a_storm_is_counted_exactly_and_hides_nobody(void **state) {
     nanoseconds duration = 0;
 
     for (uint32_t i = 0; i < STORM; i++) {
+      record.event.time = i;
       set_address(record.event.local, 0xc0000201, i);
       set_address(record.event.remote, 0xc0000207, i % PORTS);
       journal_add(*state, &record.event, &refused);
     }
+    record.event.time = STORM;
     strcpy(record.event.owner, "bystander");
     journal_add(*state, &record.event, &refused);
 
@@ -167,6 +190,7 @@ static void a_storm_is_counted_exactly_and_hides_nobody(void **state) {
     }
     for (int port = 0; port < PORTS; port++)
       assert_int_equal(counts[port], STORM / PORTS);
+    assert_int_equal(reading.outcomes[reading.count - 2].time, STORM - 1);
     assert_int_equal(duration, STORM * refused.duration);
     assert_string_equal(reading.outcomes[reading.count - 1].process->name,
                         "bystander");
@@ -210,6 +234,7 @@ int main(void) {
       CASE(the_longest_run_of_cgroups_fits),
       CASE(a_module_keeps_one_pointer_from_read_to_read),
       CASE(a_reading_is_in_order_and_outlasts_new_outcomes),
+      CASE(only_chosen_devices_have_outcomes),
       CASE(a_storm_is_counted_exactly_and_hides_nobody),
       CASE(outcomes_that_find_no_room_are_counted),
       CASE(an_outcome_is_lost_rather_than_kept_without_its_owner),

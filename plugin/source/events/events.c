@@ -20,6 +20,7 @@ struct created {
 
 struct events {
   const atomic_bool *cancelled;
+  const struct selection *devices;
   struct loader loader;
   pthread_t thread;
   int stop_signal; /* these two are eventfds */
@@ -46,6 +47,11 @@ struct events *events_new(const atomic_bool *cancelled) {
   events->stop_signal = events->news_signal = -1;
   pthread_mutex_init(&events->lock, NULL);
   return events;
+}
+
+void events_choose_devices(struct events *events,
+                           const struct selection *devices) {
+  events->devices = devices;
 }
 
 void events_free(struct events *events) {
@@ -205,7 +211,7 @@ void events_read(struct events *events, nanoseconds now,
   reading->lost = events->lost + attempts_take_overflow(events->attempts);
   if (attempts_list_unanswered(events->attempts, &events->unanswered))
     reading->lost++;
-  journal_take(events->journal, reading);
+  journal_take(events->journal, events->devices, reading);
   events->lost = 0;
   if (events->has_news)
     eventfd_read(events->news_signal, &(eventfd_t){0});

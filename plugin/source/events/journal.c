@@ -203,8 +203,10 @@ void journal_add(struct journal *journal, const struct event *event,
   uint16_t *like =
       batch->count < OUTCOMES_KEPT_APART ? NULL : find_like(journal, &outcome);
   if (like && *like) {
-    batch->outcomes[*like - 1].repeats++;
-    batch->outcomes[*like - 1].duration += outcome.duration;
+    struct outcome *folded = &batch->outcomes[*like - 1];
+    folded->repeats++;
+    folded->duration += outcome.duration;
+    folded->time = outcome.time; /* or a storm would seem to have paused */
   } else if (batch->count == MAX_OUTCOMES) {
     journal->lost++;
   } else {
@@ -214,18 +216,33 @@ void journal_add(struct journal *journal, const struct event *event,
   }
 }
 
-/* Events of different CPUs can come a little out of order, never far. */
-static void sort_by_time(struct batch *batch) {
-  for (size_t i = 1; i < batch->count; i++) {
-    struct outcome outcome = batch->outcomes[i];
-    size_t place = i;
-    for (; place && batch->outcomes[place - 1].time > outcome.time; place--)
-      batch->outcomes[place] = batch->outcomes[place - 1];
-    batch->outcomes[place] = outcome;
+static void keep_chosen(struct batch *batch, const struct selection *devices) {
+  char asked[DEVICE_NAME_SIZE] = "";
+  bool is_chosen = true;
+  size_t kept = 0;
+
+  for (size_t i = 0; i < batch->count; i++) {
+    const struct outcome *outcome = &batch->outcomes[i];
+    if (strcmp(asked, outcome->device) != 0) {
+      memcpy(asked, outcome->device, sizeof asked);
+      is_chosen = !*asked || selection_includes(devices, asked);
+    }
+    if (is_chosen)
+      batch->outcomes[kept++] = *outcome;
   }
+  batch->count = kept;
 }
 
-void journal_take(struct journal *journal, struct event_reading *reading) {
+/* One event can give both a connection's start and its end. */
+static int compare_times(const void *a_outcome, const void *b_outcome) {
+  const struct outcome *a = a_outcome;
+  const struct outcome *b = b_outcome;
+  return a->time != b->time ? COMPARE(a->time, b->time)
+                            : COMPARE(a->kind, b->kind);
+}
+
+void journal_take(struct journal *journal, const struct selection *devices,
+                  struct event_reading *reading) {
   struct batch spare = journal->taken;
 
   journal->taken = journal->filling;
@@ -233,7 +250,10 @@ void journal_take(struct journal *journal, struct event_reading *reading) {
   empty(&journal->filling);
   if (journal->taken.count > OUTCOMES_KEPT_APART)
     memset(journal->index, 0, sizeof journal->index);
-  sort_by_time(&journal->taken);
+  if (devices)
+    keep_chosen(&journal->taken, devices);
+  qsort(journal->taken.outcomes, journal->taken.count, sizeof(struct outcome),
+        compare_times);
 
   reading->outcomes = journal->taken.outcomes;
   reading->count = journal->taken.count;

@@ -26,7 +26,8 @@ void journal_add(struct journal *journal, const struct event *event,
                  const struct ending *ending);
 
 /* Sets the reading's outcomes, which last until the next call, and adds to its
- * losses. */
-void journal_take(struct journal *journal, struct event_reading *reading);
+ * losses. `devices`, if not NULL, leaves out the outcomes of other devices. */
+void journal_take(struct journal *journal, const struct selection *devices,
+                  struct event_reading *reading);
 
 #endif
