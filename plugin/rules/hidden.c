@@ -2,8 +2,8 @@
 #include "parse.h"
 #include "term.h"
 
-/* The search is quadratic, and runs in the daemon. This many steps check some
- * 2,000 plain rules. */
+/* The search is quadratic, and runs in the daemon. This many steps check the
+ * first thousand plain rules, or more. */
 enum { MAX_STEPS = 5000000 };
 
 static bool some_term_covers(const struct term *wide, const struct term *end,

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness.cmstat import PROGRAM, cmstat, cmstat_ids, cmstat_table
+from harness.lab import run
 from harness.wait import wait_until
 
 
@@ -97,6 +98,34 @@ def test_watch_tells_the_time_and_finds_what_is_stuck(lab):
              for text in (time, first["time"], second["time"])]
     assert times[0] < times[1] < times[2] < datetime.datetime.now(
         datetime.timezone.utc)
+
+
+@pytest.mark.kernels("newest")
+def test_two_devices_of_one_name_can_be_told_apart(lab):
+    def set_mode(mode):
+        """The kernel refuses while any other namespace is alive."""
+        command = ["rdma", "system", "set", "netns", mode]
+        wait_until(lambda: subprocess.call(command) == 0, f"{mode} mode")
+
+    def links(*filters):
+        return cmstat_table("-H", "-o", "link,process", *filters)
+
+    in_pod = ["nsenter", "--net=/run/netns/pod"]
+    set_mode("exclusive")
+    lab.callback(set_mode, "shared")
+    lab.shell("ip netns add pod", undo="ip netns delete pod")
+    lab.callback(lab.kill_all)
+    run(*in_pod, "sh", "-ec", "ip link add eth0 type dummy;"
+        "ip address add 198.51.100.1/24 dev eth0; ip link set eth0 up;"
+        "rdma link add rxe1 type rxe netdev eth0")
+    run("rdma", "dev", "set", "rxe1", "netns", "pod")
+    run(*in_pod, "rdma", "dev", "set", "rxe1", "name", "rxe0")
+    lab.hold_ids("on-host", 1)
+    lab.hold_ids("in-pod", 1, address="198.51.100.1", wrapper=in_pod)
+
+    own, pods = ["rxe0/1", "on-host"], ["rxe0@pod/1", "in-pod"]
+    assert links("--device", "rxe0") == [own, pods]
+    assert links("--device", "rxe0@pod/1") == links("--netns", "pod") == [pods]
 
 
 def test_verbs_names_the_owners_of_qps_and_regions(lab):

@@ -53,6 +53,20 @@ def test_a_lost_target_from_every_side(lab):
                "a look between two retries")
 
 
+def test_a_port_that_is_down_matters_only_if_it_is_in_use(lab):
+    lab.add_device("rxe1", "198.51.100.1")
+    pid = lab.hold_state("listen", 7000, address="198.51.100.1")
+    lab.set_link("rxe1", "down")
+    wait_until(lambda: cmstat_ids()[0]["port_state"] == "down", "the port")
+
+    assert problems("--health", status=2) == [
+        ("port_down", "failure", "other")]
+
+    lab.kill(pid)
+
+    assert problems("--health", status=0) == []
+
+
 def test_only_a_watch_tells_stuck_ids(lab):
     lab.actor("hung", "ignore", 7000)
     lab.actor("client", "wait", 7000, 3)
