@@ -46,6 +46,8 @@ struct tracker *tracker_new(const struct settings *settings,
   tracker->owners = owners_new(cancelled);
   tracker->session_source = sessions_new();
   tracker->events = settings->report_events ? events_new(cancelled) : NULL;
+  if (tracker->events)
+    events_choose_devices(tracker->events, &settings->devices);
   if (tracker->nldev && tracker->finder && tracker->owners &&
       tracker->session_source && (tracker->events || !settings->report_events))
     return tracker;
