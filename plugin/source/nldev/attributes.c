@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <rdma/rdma_netlink.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 #define ATTRIBUTE(name, field, type)                                           \
   [RDMA_NLDEV_ATTR_##name] = {FIELD_##field, MNL_TYPE_##type}
@@ -44,10 +46,12 @@ static const struct policy {
     [RDMA_NLDEV_SYS_ATTR_NETNS_MODE] = {FIELD_NETNS_MODE, MNL_TYPE_U8},
 };
 
-/* libmnl's own loops end at a broken attribute as they do at the end, and so
- * would take half a row for a row. This one leaves `at` short of `end`. */
+/* A row has a dozen attributes, and libmnl takes five calls for each. So the
+ * walk, and the checks of a row's integers and addresses, are written out: that
+ * saves about a fifth of a large read (docs/performance.md has the profile).
+ * At a broken attribute the walk stops short of `end`. */
 struct walk {
-  const struct nlattr *at;
+  const char *at;
   const char *end;
 };
 
@@ -56,28 +60,40 @@ static struct walk walk_over(const void *start, size_t size) {
 }
 
 static const struct nlattr *step(struct walk *walk) {
-  const struct nlattr *attribute = walk->at;
-  if (!mnl_attr_ok(attribute, (int)(walk->end - (const char *)attribute)))
+  const struct nlattr *attribute = (const void *)walk->at;
+  ptrdiff_t left = walk->end - walk->at;
+
+  if (left < (ptrdiff_t)sizeof *attribute ||
+      attribute->nla_len < sizeof *attribute || attribute->nla_len > left)
     return NULL;
-  walk->at = mnl_attr_next(attribute);
+  walk->at += MNL_ALIGN(attribute->nla_len);
   return attribute;
 }
 
+static bool is_valid(const struct nlattr *attribute,
+                     enum mnl_attr_data_type type) {
+  if (type == MNL_TYPE_U8)
+    return payload_size(attribute) == sizeof(uint8_t);
+  if (type == MNL_TYPE_U32)
+    return payload_size(attribute) == sizeof(uint32_t);
+  return type == MNL_TYPE_BINARY || mnl_attr_validate(attribute, type) == 0;
+}
+
 static int check_ended(const struct walk *walk) {
-  return (const char *)walk->at >= walk->end ? 0 : -EBADMSG;
+  return walk->at >= walk->end ? 0 : -EBADMSG;
 }
 
 static struct walk walk_inside(const struct nlattr *nest) {
-  return walk_over(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest));
+  return walk_over(payload_of(nest), payload_size(nest));
 }
 
 static int index_fields(struct walk walk, struct fields *fields) {
   *fields = (struct fields){0};
   for (const struct nlattr *attribute; (attribute = step(&walk));) {
-    uint16_t type = mnl_attr_get_type(attribute);
+    unsigned type = attribute->nla_type & (unsigned)NLA_TYPE_MASK;
     if (type >= LENGTH(policies) || policies[type].field == FIELD_IGNORED)
       continue;
-    if (mnl_attr_validate(attribute, policies[type].type))
+    if (!is_valid(attribute, policies[type].type))
       return -EBADMSG;
     fields->at[policies[type].field] = attribute;
   }

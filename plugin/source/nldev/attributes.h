@@ -54,12 +54,20 @@ int fields_about(const struct nlmsghdr *message, uint32_t device_index,
 int for_each_entry(const struct nlattr *table, uint16_t entry_type,
                    entry_handler *handle, void *context);
 
+static inline const void *payload_of(const struct nlattr *attribute) {
+  return attribute + 1;
+}
+
+static inline size_t payload_size(const struct nlattr *attribute) {
+  return attribute->nla_len - sizeof *attribute;
+}
+
 static inline uint8_t u8_or(const struct nlattr *attribute, uint8_t absent) {
-  return attribute ? mnl_attr_get_u8(attribute) : absent;
+  return attribute ? *(const uint8_t *)payload_of(attribute) : absent;
 }
 
 static inline uint32_t u32_or(const struct nlattr *attribute, uint32_t absent) {
-  return attribute ? mnl_attr_get_u32(attribute) : absent;
+  return attribute ? *(const uint32_t *)payload_of(attribute) : absent;
 }
 
 static inline uint64_t u64_or(const struct nlattr *attribute, uint64_t absent) {

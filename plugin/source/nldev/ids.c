@@ -23,8 +23,8 @@ static int decode_endpoint(const struct nlattr *attribute,
   if (!attribute)
     return 0;
 
-  const void *payload = mnl_attr_get_payload(attribute);
-  size_t size = mnl_attr_get_payload_len(attribute);
+  const void *payload = payload_of(attribute);
+  size_t size = payload_size(attribute);
   if (size < sizeof(sa_family_t))
     return -EBADMSG;
 
