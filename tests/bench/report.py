@@ -1,8 +1,10 @@
 """Printing a case's figures."""
 
+import os
 from statistics import median
 
-ROUNDS = 3
+# A run at a smaller scale only shows that the scenes work.
+ROUNDS = 3 if os.environ.get("SCALE", "1") == "1" else 1
 
 
 def report(case, costs, *ratios):

@@ -104,7 +104,7 @@ TEST(calls_of_a_first_read_by_gets_fail_in_turn) {
   enum { HUGE = 18000, CALLS_AT_EACH_END = 20 };
   size_t calls = 0;
 
-  for (size_t i = 0; i <= 2 * CALLS_AT_EACH_END; i++) {
+  for (size_t i = 0; i <= (size_t)2 * CALLS_AT_EACH_END; i++) {
     start_over(LARGE);
     model_remove_ids(first, 0, 1);
     model_remove_ids(first, 200, LARGE - 201);

@@ -134,6 +134,34 @@ TEST(an_id_numbered_below_the_watermark_is_found_in_the_end) {
   assert_value("module-slept/objects-total", 1);
 }
 
+enum { POOL = 300, SLOW = 400 };
+
+/* The first IDs have had their gets, and the pool's are yet to be found. */
+static void replace_the_first_ids_far_apart(void) {
+  if (kernel.gets != LARGE / 2)
+    return;
+  model_remove_ids(device, 0, SLOW);
+  for (int i = 0; i < SLOW; i++) {
+    device->next_number += i == 0 || i == POOL + 20 ? 500 : 5;
+    add("old");
+  }
+  model_remove_ids(device, device->id_count - SLOW - POOL, POOL);
+  model_add_ids(device, POOL, CONNECTED(.module = "pool"));
+}
+
+TEST(the_replacements_of_a_slow_owner_do_not_hide_a_fast_one) {
+  read_until_there_is_a_watermark();
+  model_add_ids(device, POOL, CONNECTED(.module = "pool"));
+  rig_read();
+  model_remove_ids(device, device->id_count - POOL, POOL);
+  device->next_number += 500;
+  model_add_ids(device, POOL, CONNECTED(.module = "pool"));
+
+  kernel.meanwhile = replace_the_first_ids_far_apart;
+  read_without_a_dump();
+  assert_value("module-pool/objects-total", POOL);
+}
+
 static void replace_an_early_one(void) {
   if (kernel.ticks % 20 == 0 && strcmp(device->ids->module, "busy") == 0) {
     model_remove_ids(device, 0, 1);
@@ -197,6 +225,7 @@ int main(void) {
       RIG_TEST(after_a_wrap_an_id_below_the_highest_is_found),
       RIG_TEST(a_newest_id_that_goes_during_the_read_costs_no_dump),
       RIG_TEST(an_id_numbered_below_the_watermark_is_found_in_the_end),
+      RIG_TEST(the_replacements_of_a_slow_owner_do_not_hide_a_fast_one),
       RIG_TEST(a_reload_leaves_no_watermark_behind),
       RIG_TEST(a_recalled_listener_never_takes_a_strangers_name),
       RIG_TEST(a_listener_of_a_young_process_is_named_by_the_next_read),

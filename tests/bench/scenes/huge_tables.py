@@ -47,7 +47,7 @@ def in_turns_of_one_read(starts):
             program.reads(2)
             program.pause()
             measures[name] = partial(read_alone, program)
-        return in_turns(measures, rounds=7)
+        return in_turns(measures, 2 * ROUNDS + 1)
 
 
 def report_first_reads(case, rounds):

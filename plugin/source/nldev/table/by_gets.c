@@ -56,6 +56,13 @@ static int scan_batch(struct read *read, struct scan *scan, uint32_t *distance,
   return status;
 }
 
+/* The count is met too early if rows have gone since their gets. The more have
+ * come, the more may have gone, and the further we look for the true end. */
+static uint64_t closing_run(const struct read *read) {
+  return SHORTEST_RUN +
+         (read->pass.confirmed ? RUN_GROWTH * read->pass.added : 0);
+}
+
 /* Goes on through as many as `long_run` free numbers while rows are wanted. */
 static int scan_upwards(struct read *read, struct scan *scan, uint32_t distance,
                         uint64_t wanted, uint64_t long_run) {
@@ -63,7 +70,7 @@ static int scan_upwards(struct read *read, struct scan *scan, uint32_t distance,
 
   while (status == 0 && !has_enough(read, scan, wanted)) {
     uint64_t run =
-        entries_size(read->entries) < wanted ? long_run : SHORTEST_RUN;
+        entries_size(read->entries) < wanted ? long_run : closing_run(read);
     if (distance >= scan->newest + run)
       break;
     status = is_over_budget(read, 0) || distance >= HALF_LAP

@@ -55,13 +55,14 @@ static int take_portless(struct read *read, const struct get *get) {
   if (!entry)
     return -ENOMEM;
 
-  if (get->index == NOT_LISTED || entry->port != NO_PORT)
+  bool had_port = entry->port != NO_PORT; /* so this is another */
+  if (get->index == NOT_LISTED || had_port)
     entry->needs_dump = true;
   else if (entry->pass == EARLIER_READ && !entry->needs_dump)
     entry->needs_dump =
         !kind->reuse_portless || !kind->reuse_portless(&entry->as);
   entry->port = NO_PORT;
-  confirm(read, entry, true);
+  confirm(read, entry, !had_port);
   read->has_portless |= entry->needs_dump;
   return 0;
 }
