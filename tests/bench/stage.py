@@ -60,8 +60,8 @@ def hold_connections(count):
     hold("lab/actor", "client", "connect", "192.0.2.1", 7000, count)
 
 
-def add_wildcard_listeners(count=1):
-    hold_ids(count, "-s", "listen", address="0.0.0.0")
+def add_wildcard_listeners(count=1, *flags):
+    hold_ids(count, "-s", "listen", *flags, address="0.0.0.0")
 
 
 def add_devices(count):

@@ -47,7 +47,7 @@ def in_turns_of_one_read(starts):
             program.reads(2)
             program.pause()
             measures[name] = partial(read_alone, program)
-        return in_turns(measures, 2 * ROUNDS + 1)
+        return in_turns(measures, 2 * ROUNDS - 1)
 
 
 def report_first_reads(case, rounds):
@@ -77,7 +77,7 @@ def huge():
         program.reads(3)
         empty_peak = program.memory("VmHWM")
 
-    add_wildcard_listeners()
+    add_wildcard_listeners(1, "-P", 1000)  # below the ports of the rest
     hold_table(size - 1)
     costs = in_turns_of_one_read({
         "collectd": collectd,
@@ -92,7 +92,7 @@ def huge():
     smaller = report_first_reads(f"{size:,} IDs", ROUNDS)
 
     hold_steady_ids(size, first_host=4)
-    larger = report_first_reads(f"{2 * size:,} IDs", 2)
+    larger = report_first_reads(f"{2 * size:,} IDs", 1)
     print(f"    a steady read costs {larger / smaller:.2f} times that of "
           f"{size:,} IDs")
 

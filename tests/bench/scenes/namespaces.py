@@ -1,6 +1,8 @@
 """Hundreds of network namespaces in exclusive mode. The last has a device."""
 
-from measure import cmstat, collectd, steady
+import subprocess
+
+from measure import BUILD, cmstat, collectd, steady
 from report import in_turns, report
 from stage import scaled, shell
 
@@ -12,7 +14,11 @@ def measure_behind(empty, already):
     shell(f"""seq -f 'netns add empty%g' {already + 1} {empty} | ip -batch -
         ip netns add pod
         ip netns exec pod bash -ec '. "$SOURCE/tests/lab/fabric.sh"
-            add_device inside 203.0.113.1/24'""")
+            add_device inside 203.0.113.1/24'
+        rdma dev set inside netns pod""")
+    listing = subprocess.check_output([f"{BUILD}/rdma-cmstat", "--json"])
+    if b'"inside"' not in listing or b'"pod"' not in listing:
+        raise RuntimeError(f"the pod's device was not found: {listing}")
     costs = in_turns({"steady": lambda: steady(collectd(0.3), 5),
                       "search": cmstat})
     shell("ip netns exec pod rdma link delete inside; ip netns delete pod")
