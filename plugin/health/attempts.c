@@ -79,6 +79,21 @@ static void extend(struct streak *streak, nanoseconds time) {
     streak->last = time;
 }
 
+static bool keeps_failing(const struct streak *streak, nanoseconds after) {
+  return (failures_total(&streak->failures[ROLE_CLIENT]) >= LEAST_FAILURES ||
+          failures_total(&streak->failures[ROLE_SERVER]) >= LEAST_FAILURES) &&
+         is_as_long(streak->last - streak->first, after) &&
+         (!streak->is_of_a_port || streak->reads >= LEAST_READS);
+}
+
+/* Reads may be further apart than a pause, but outcomes have times. A folded
+ * one has only its last, and stands for a storm until then. */
+static bool follows_a_pause(const struct outcome *outcome,
+                            const struct streak *streak, nanoseconds after) {
+  return outcome->time >= streak->last + after &&
+         !(outcome->repeats && streak->has_grown);
+}
+
 static int add_outcome(struct health *health, const struct outcome *outcome,
                        const struct verdict *verdict) {
   const struct cm_id *id = &outcome->id;
@@ -97,9 +112,9 @@ static int add_outcome(struct health *health, const struct outcome *outcome,
   if (!streak)
     return status;
 
-  /* Reads may be further apart than that, but events have times. */
-  if (outcome->time >= streak->last + health->settings->problem_after &&
-      !streak->has_grown &&
+  nanoseconds after = health->settings->problem_after;
+  if (follows_a_pause(outcome, streak, after) &&
+      !keeps_failing(streak, after) &&
       !ledger_find(&health->ledger, PROBLEM_CONNECTS_FAILING, key))
     *streak = (struct streak){0};
   extend(streak, outcome->time);
@@ -184,13 +199,6 @@ static void describe_server(struct entry *entry, const struct streak *streak) {
   say_anew(entry->ending,
            "%.48s: attempts to connect to %s have stopped failing",
            streak->service, entry->problem.key);
-}
-
-static bool keeps_failing(const struct streak *streak, nanoseconds after) {
-  return (failures_total(&streak->failures[ROLE_CLIENT]) >= LEAST_FAILURES ||
-          failures_total(&streak->failures[ROLE_SERVER]) >= LEAST_FAILURES) &&
-         is_as_long(streak->last - streak->first, after) &&
-         (!streak->is_of_a_port || streak->reads >= LEAST_READS);
 }
 
 static int judge(struct health *health, struct streak *streak) {

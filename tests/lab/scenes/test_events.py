@@ -3,6 +3,7 @@ import ctypes
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -174,6 +175,15 @@ def test_failing_attempts_are_told_with_service_peer_and_reason(lab):
     daemon = start_tracing(
         lab, f'RulesFile "{rules}"\nNotify true\nProblemAfter 3')
     daemon.expect_problem("nothing listens")
+
+    # Two short bursts are no problem, even if one read finds both.
+    daemon.signal(signal.SIGSTOP)
+    lab.knock("eager", 7001, 3)
+    time.sleep(3)
+    lab.knock("eager", 7001, 3)
+    daemon.signal(signal.SIGCONT)
+    assert not any(read.problems() for read in daemon.reads_until_now())
+
     lab.actor("eager", "retry", 7002, 50000)
     daemon.read_until(lambda read: read.problems() == {"connects_failing": 1})
     message = wait_until(daemon.notifications, "a notification")[0].message
@@ -215,6 +225,14 @@ def test_what_is_no_attempt_and_what_never_gets_a_device(lab):
         with pytest.raises(subprocess.CalledProcessError):
             lab.knock("lost", 7000, 1, address=peer)
     assert outcomes(daemon.fresh_read(), "host") == {"unresolved": 2}
+
+
+def test_a_device_that_is_left_out_has_no_outcomes(lab):
+    lab.add_device("rxe1", "203.0.113.1")
+    daemon = start_tracing(lab, 'Device "rxe1"')
+    lab.knock("client", 7002, 1)
+    lab.knock("client", 7002, 2, address="203.0.113.1")
+    assert outcomes(daemon.fresh_read(), "host") == {"no_listener": 2}
 
 
 def test_iwarp(lab):
