@@ -3,9 +3,10 @@
  *   dial NAME MANNER ADDRESS PORT COUNT
  *
  * MANNER is one of:
- *   whole    listens there itself, and gives both ends a QP
- *   bare     likewise with no QP, which leaves only the handshake
- *   refused  does not listen, and expects each request to be refused
+ *   whole     listens there itself, and gives both ends a QP
+ *   bare      likewise with no QP, which leaves only the handshake
+ *   refused   does not listen, and expects each request to be refused
+ *   unrouted  expects to find no route, which is the fastest way to fail
  *
  * NAME is the process name to take. The IDs belong to a second thread, which
  * has another name. It prints how many seconds the attempts took.
@@ -26,6 +27,7 @@ struct plan {
   int count;
   bool listens;
   bool has_qps;
+  bool has_route;
   struct rdma_event_channel *clients;
   struct rdma_event_channel *servers;
 };
@@ -75,6 +77,11 @@ static void dial_once(struct plan *plan) {
   struct rdma_cm_id *client;
 
   TRY(rdma_create_id(plan->clients, &client, NULL, RDMA_PS_TCP));
+  if (!plan->has_route) {
+    TRY(!rdma_resolve_addr(client, NULL, (struct sockaddr *)&plan->address, 1));
+    destroy(client);
+    return;
+  }
   resolve_address(client, &plan->address);
   resolve_route(client);
   struct rdma_conn_param parameters = prepare(plan, client);
@@ -103,7 +110,7 @@ static void *dial(void *argument) {
   if (plan->listens) {
     TRY(rdma_bind_addr(keeper, (struct sockaddr *)&plan->address));
     TRY(rdma_listen(keeper, 1));
-  } else {
+  } else if (plan->has_route) {
     resolve_address(keeper, &plan->address);
   }
 
@@ -120,10 +127,11 @@ int main(int argc, char **argv) {
   struct plan plan = {
       .address = parse_address(argv[3], parse_number(argv[4], 1), RDMA_PS_TCP),
       .count = parse_number(argv[5], 1),
-      .listens = strcmp(argv[2], "refused") != 0,
       .has_qps = strcmp(argv[2], "whole") == 0,
+      .has_route = strcmp(argv[2], "unrouted") != 0,
   };
-  if (plan.listens && !plan.has_qps && strcmp(argv[2], "bare") != 0)
+  plan.listens = plan.has_qps || strcmp(argv[2], "bare") == 0;
+  if (!plan.listens && plan.has_route && strcmp(argv[2], "refused") != 0)
     errx(2, "unknown manner %s", argv[2]);
 
   pthread_t thread;
