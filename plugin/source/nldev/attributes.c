@@ -48,7 +48,7 @@ static const struct policy {
 
 /* A row has a dozen attributes, and libmnl takes five calls for each. So the
  * walk, and the checks of a row's integers and addresses, are written out: that
- * saves about a fifth of a large read (docs/performance.md has the profile).
+ * saves a tenth or more of a large read (docs/performance.md has the profile).
  * At a broken attribute the walk stops short of `end`. */
 struct walk {
   const char *at;

@@ -77,42 +77,6 @@ static size_t put_request(void *buffer, const struct request *request,
   return message->nlmsg_len;
 }
 
-static bool differ_only_in_number(const struct request *a,
-                                  const struct request *b) {
-  return a->number_attribute && a->number_attribute == b->number_attribute &&
-         a->command == b->command && a->port == b->port;
-}
-
-/* libmnl builds the first of a batch of gets. To have it build each would add
- * over a tenth to a large read. */
-static size_t copy_request(void *buffer, const struct nlmsghdr *previous,
-                           uint32_t number, uint32_t sequence) {
-  struct nlmsghdr *message = memcpy(buffer, previous, previous->nlmsg_len);
-
-  message->nlmsg_seq = sequence;
-  memcpy((char *)buffer + message->nlmsg_len - sizeof number, &number,
-         sizeof number);
-  return message->nlmsg_len;
-}
-
-static size_t put_requests(struct channel *channel,
-                           const struct request *requests, size_t count,
-                           uint16_t flags) {
-  const void *previous = NULL;
-  char *next = channel->requests;
-
-  for (size_t i = 0; i < count; i++, channel->sequence++) {
-    size_t length =
-        i > 0 && differ_only_in_number(&requests[i - 1], &requests[i])
-            ? copy_request(next, previous, requests[i].number,
-                           channel->sequence)
-            : put_request(next, &requests[i], flags, channel->sequence);
-    previous = next;
-    next += length;
-  }
-  return (size_t)(next - channel->requests);
-}
-
 int exchange_begin(struct channel *channel, struct exchange *exchange,
                    const struct request *requests, size_t count,
                    uint16_t flags) {
@@ -130,7 +94,10 @@ int exchange_begin(struct channel *channel, struct exchange *exchange,
   if (requests->device && requests->device->generation != channel->generation)
     return -ENODEV;
 
-  size_t length = put_requests(channel, requests, count, flags);
+  size_t length = 0;
+  for (size_t i = 0; i < count; i++)
+    length += put_request(channel->requests + length, &requests[i], flags,
+                          channel->sequence++);
   status = -EINTR;
   for (int i = 0; i < MAX_INTERRUPTIONS && status == -EINTR; i++)
     status = nldev_socket_send(channel->socket, channel->requests, length);
