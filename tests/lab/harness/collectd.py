@@ -46,10 +46,11 @@ class Collectd:
     """
 
     def __init__(self, folder, plugin_folder, *blocks, includes=(), wrapper=(),
-                 interval=0.2):
+                 interval=0.2, reads_may_fail=False):
         self.read = Read(0)
         self.read_count = 0
         self.expected_problems = []
+        self._reads_may_fail = reads_may_fail
         self._incoming = None
         self._partial_line = ""
         self._log = Path(folder, "log")
@@ -84,8 +85,9 @@ class Collectd:
                 self._incoming = Read(float(stamp))
             self._incoming.add(subject, name, float(number))
             if earlier is not None and earlier is not self._incoming:
-                earlier.check(self.read)
-                assert earlier.value("host", "errors-read") == 0, self.log
+                if not self._reads_may_fail:
+                    assert earlier.value("host", "errors-read") == 0, self.log
+                    earlier.check(self.read)
                 self.read = earlier
                 self.read_count += 1
                 return earlier

@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 from .cmstat import cmstat
@@ -33,7 +34,7 @@ class Pager:
         self.after = after
         self.daemon = lab.collectd(
             f"ProblemAfter {after}\nStuckAfter 1\n{options}",
-            includes=[ALERTS], interval=0.4, **how)
+            includes=[shutil.copy(ALERTS, lab.folder)], interval=0.4, **how)
         self._taken = []
         lab.callback(self.finish)
         self.first_read = self.daemon.next_read()

@@ -3,6 +3,7 @@ import collections
 import itertools
 import re
 import struct
+from pathlib import Path
 
 from .wait import wait_until
 
@@ -71,6 +72,12 @@ class Trace:
             elif f" {RECEIVE}(" in line:
                 found.append((int(kind, 0), is_dump(flags)))
         return found
+
+
+def tracer_of(daemon):
+    """With strace's --daemonize, ending this process sets collectd free."""
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(r"TracerPid:\s*([1-9]\d*)", status)[1])
 
 
 def stopped_in_mid_read(lab, fraction, of_dump=True):

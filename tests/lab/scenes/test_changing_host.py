@@ -3,14 +3,14 @@
 The harness fails any test in which errors-read rises or an error is logged.
 """
 import os
-import re
 import signal
 from pathlib import Path
 
 import pytest
 
 from harness.lab import ADDRESS, AS_NOBODY, has_exited, run
-from harness.trace import RECEIVE, RES_CM_ID_GET, Trace, stopped_in_mid_read
+from harness.trace import (RECEIVE, RES_CM_ID_GET, Trace, stopped_in_mid_read,
+                           tracer_of)
 from harness.wait import wait_until
 
 SECOND_ADDRESS = "198.51.100.1"
@@ -190,8 +190,7 @@ def test_shutdown_leaves_a_read_that_hangs(lab):
     daemon = lab.collectd(wrapper=[*trace.wrapper, "--daemonize"])
     daemon.expect_problem("did not stop in time")
     wait_until(lambda: len(trace.calls(RECEIVE)) == 2, "the read to hang")
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    tracer = lab.adopt(int(re.search(r"TracerPid:\s*(\d+)", status)[1]))
+    tracer = lab.adopt(tracer_of(daemon))
 
     daemon.process.terminate()
 
