@@ -6,8 +6,6 @@ import signal
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from harness.cmstat import PROGRAM
 from harness.lab import ADDRESS
 from harness.wait import PATIENCE, wait_until
@@ -77,9 +75,8 @@ def test_the_first_pattern_wins_whichever_hierarchy_it_matches(lab):
     assert units_first.next_read().totals("cgroup") == {"slurmd": 2}
 
 
-@pytest.mark.kernels("6.1")
 def test_a_cgroup_too_deep_to_print_fails_no_read(lab):
-    """Later kernels cut the path short instead."""
+    """A kernel either cuts the path short, or refuses to give it."""
     pid = lab.hold_ids("deep", 1)
     name = "x" * 250
     with contextlib.chdir("/sys/fs/cgroup"):
@@ -87,8 +84,6 @@ def test_a_cgroup_too_deep_to_print_fails_no_read(lab):
             os.makedirs(name, exist_ok=True)
             os.chdir(name)
         Path("cgroup.procs").write_text(str(pid))
-    with pytest.raises(OSError, match="too long"):
-        Path(f"/proc/{pid}/cgroup").read_text()
 
     read = lab.collectd('CgroupName "/(job_[0-9]+)"').next_read()
 
