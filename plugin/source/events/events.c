@@ -148,18 +148,23 @@ static void try_to_start(struct events *events, nanoseconds now) {
   if ((events->cancelled && atomic_load(events->cancelled)) ||
       !loader_is_ready(loader, now))
     return;
+  events->tracer = loader_start(loader, now, take_event, events);
+  if (!events->tracer)
+    return;
+
+  /* Only now, to take over the megabytes that libbpf has just freed: malloc
+   * keeps those that are at the end of a thread's heap. */
   int error = prepare(events);
   if (!error)
-    events->tracer = loader_start(loader, now, take_event, events);
-  if (events->tracer && (error = start_thread(events))) {
-    loader->calls->stop(events->tracer);
-    events->tracer = NULL;
-  }
-  if (error)
-    error_set(&loader->fault,
-              "tracing cannot start (%s): raise the limit on memory, threads "
-              "or open files",
-              strerror(-error));
+    error = start_thread(events);
+  if (!error)
+    return;
+  loader->calls->stop(events->tracer);
+  events->tracer = NULL;
+  error_set(&loader->fault,
+            "tracing cannot start (%s): raise the limit on memory, threads or "
+            "open files",
+            strerror(-error));
 }
 
 static int compare_devices(const void *a, const void *b) {
