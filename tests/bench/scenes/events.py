@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measure import BUILD, collectd, steady
-from report import compare
+from measure import BUILD, collectd
+from report import report
 from stage import run_tool, scaled
 
 HALF = "host"
@@ -54,7 +54,7 @@ def set_ups():
     for manner, words in ("whole", "with QPs"), ("bare", "with no QP"):
         dial(manner, count // 10 + 1)
         pairs = []
-        for turn in range(PAIRS):
+        for turn in range(scaled(PAIRS)):
             order = ("", ON) if turn % 2 else (ON, "")
             pairs.append({options: count / time_set_ups(options, manner, count)
                           for options in order})
@@ -116,10 +116,15 @@ def storms():
 
 
 def idle_tracer():
-    compare("An idle host, a read each second", {
-        "on": lambda: steady(collectd(1, ON), 5),
-        "off": lambda: steady(collectd(1), 5),
-    }, "on/off")
+    costs = {}
+    sizes = {}
+    for name, options in ("on", ON), ("off", ""):
+        with collectd(0.5, options) as program:
+            program.reads(2)
+            costs[name] = median(program.reads(21))
+            sizes[name] = program.memory("VmRSS")
+    report("An idle host", costs, "on/off")
+    print(f"    RSS +{(sizes['on'] - sizes['off']) / MIB:.1f} MiB")
 
 
 SCENES = [set_ups, storms, idle_tracer]
