@@ -30,7 +30,7 @@ AC_CHECK_DECL([RDMA_NLDEV_ATTR_DEV_PROTOCOL], [],
 AC_ARG_ENABLE([cmstat],
   [AS_HELP_STRING([--disable-cmstat], [leave out rdma-cmstat, and so libsmartcols])])
 AS_IF([test "$enable_cmstat" != no],
-  [NEED([SMARTCOLS], [smartcols >= 2.33], [libsmartcols-dev], [libsmartcols-devel],
+  [NEED([SMARTCOLS], [smartcols >= 2.32], [libsmartcols-dev], [libsmartcols-devel],
     [, or pass --disable-cmstat])])
 AM_CONDITIONAL([CMSTAT], [test "$enable_cmstat" != no])
 
@@ -42,6 +42,15 @@ AM_CONDITIONAL([PLUGIN], [test "$enable_plugin" != no])
 
 RDMA_CM_COLLECTD_HEADERS
 RDMA_CM_COLLECTD_FOLDERS
+
+AC_ARG_WITH([systemdsystemunitdir],
+  [AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+    [where the unit for rdma-cmstat --metrics goes @<:@PREFIX/lib/systemd/system@:>@])],
+  [systemdsystemunitdir=$withval],
+  [systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AS_CASE([$systemdsystemunitdir], [yes|no],
+  [AC_MSG_ERROR([--with-systemdsystemunitdir needs a folder])])
+AC_SUBST([systemdsystemunitdir])
 
 RDMA_CM_TRACER
 

@@ -1,9 +1,10 @@
 # What to add to Prometheus's configuration. A Prometheus that already scrapes
-# collectd needs only rule_files.
+# collectd or node_exporter needs only rule_files.
 
 rule_files:
-  - rdma_cm-alerts.yml
-  - rdma_cm-recipes.yml
+  - rdma_cm-problems.yml
+  # Limits of your own, for collectd's values. Edit the file first.
+  #- rdma_cm-recipes.yml
 
 scrape_configs:
   - job_name: collectd
@@ -12,3 +13,8 @@ scrape_configs:
     honor_labels: true
     static_configs:
       - targets: ["storage1.example.org:9103", "collectd.example.org:9103"]
+
+  # Hosts without collectd, which run rdma-cmstat-metrics.service.
+  - job_name: node
+    static_configs:
+      - targets: ["storage2.example.org:9100"]

@@ -1,4 +1,7 @@
-# Alerts that suit every host, with or without RDMA: those of thresholds.conf.
+# The alerts of thresholds.conf: stuck IDs, failed reads and broken rules.
+# rdma_cm-problems.yml covers these, and outages too. Load one file or the other,
+# or each of these troubles pages twice.
+#
 # The ranges hold several samples at a scrape interval of up to a minute.
 
 groups:
@@ -12,7 +15,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ or $labels.exported_instance $labels.instance }} has {{ $value }} stuck RDMA IDs"
-          description: rdma-cmstat --summary shows whose they are.
+          description: The same value of each service and owner shows whose they are.
 
       - alert: RdmaCmReadsFailing
         expr: rate(collectd_rdma_cm_errors_total{rdma_cm="host",type="read"}[5m]) > 0

@@ -1,5 +1,8 @@
 # The alerts of the recipe-*.conf files. Put in your own services and limits.
 #
+# Beside rdma_cm-problems.yml, leave out the first two: a lost target would page
+# twice, and an expectation in the host's rules file does their work.
+#
 # The first two need AlwaysReport "SERVICE" on the hosts that must have the
 # service, or a collectd that starts during the outage sends nothing to alert
 # on. They also fire for a host that had the service and gave it up, until its
@@ -18,12 +21,12 @@ groups:
 
       # NVMe has one ID for each queue: 3 is one controller with two I/O queues.
       - alert: RdmaCmTooFewConnections
-        expr: collectd_rdma_cm_current_connections{rdma_cm="service-nvmeof-host",type="connect"} < 3
+        expr: collectd_rdma_cm_objects{rdma_cm="service-nvmeof-host",type="up"} < 3
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "{{ or $labels.exported_instance $labels.instance }} has only {{ $value }} connections for {{ $labels.rdma_cm }}"
+          summary: "{{ or $labels.exported_instance $labels.instance }} has only {{ $value }} connections up for {{ $labels.rdma_cm }}"
 
       # "for" is longer than the range, so one burst, as when a job ends, passes.
       - alert: RdmaCmReconnectStorm
@@ -42,6 +45,8 @@ groups:
         annotations:
           summary: "{{ or $labels.exported_instance $labels.instance }} holds {{ $value }} RDMA IDs"
 
+      # Where hosts have ReportVerbs, the series with type="verbs" name the job.
+      # recipe-leak.conf says which kernels are safe for that option.
       - alert: RdmaCmQueuePairLeak
         expr: collectd_rdma_cm_objects{rdma_cm=~"device-.+",type="res-qp"} > 20000
         for: 5m

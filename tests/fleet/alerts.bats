@@ -149,7 +149,7 @@ END
 }
 
 listener=service-nvmeof-target/current_connections-listen
-connections=service-nvmeof-host/current_connections-connect
+connections=service-nvmeof-host/objects-up
 
 start_with_nvmeof_recipes() {
   use_example "$name" recipe-listener-gone.conf
@@ -188,6 +188,16 @@ restore_target_and_see_it_clear() {
   restore_target_and_see_it_clear
 }
 
+@test "connections on a port that is down do not count, though they stay in connect" {
+  need_nvmeof
+  use_example "$name" recipe-too-few-connections.conf
+  start
+  in_guest ip link set lab0 carrier off
+  eventually outage_notified "FAILURE $connections"
+  in_guest ip link set lab0 carrier on
+  eventually outage_notified {FAILURE,OKAY}" $connections"
+}
+
 @test "some connections, but too few, are a warning" {
   need_nvmeof
   use_example "$name" recipe-too-few-connections.conf 'WarningMin 3' 'WarningMin 6'
@@ -224,4 +234,15 @@ restore_target_and_see_it_clear() {
   settles_on 'WARNING device-rxe0/objects-res-qp'
   release
   settles_on {WARNING,OKAY}' device-rxe0/objects-res-qp'
+}
+
+@test "with its last lines in use, the leak recipe names the job, once" {
+  need_nvmeof
+  edited "$SOURCE/collectd.conf.d/recipe-leak.conf" 'WarningMax 50000' 'WarningMax 1000' \
+    'Hysteresis 5000' 'Hysteresis 20' | sed '/^#</,$ s/^#//' | append "$name"
+  start
+  hold actor hoarder hoard 50 1000 4096
+  settles_on 'WARNING process-hoarder/objects-verbs'
+  release
+  settles_on {WARNING,OKAY}' process-hoarder/objects-verbs'
 }

@@ -11,6 +11,8 @@
 #              listeners; 20 IDs that are replaced at up to 5 a second
 #   the other  7 "training" listeners; 2 stuck IDs
 #   both       a wildcard listener
+#
+# The last tests break that scene: see start_trouble.
 
 # Each of these would break some back end if it were sent as it is.
 odd_device=$'ib 0.a;b\\'
@@ -36,13 +38,13 @@ start_central() {
 }
 
 configure_agents() {
-  local name
-  configure_agent direct.example.org 1 'StuckAfter 1'
+  local name quick=('StuckAfter 1' 'ProblemAfter 1')
+  configure_agent direct.example.org 1 "${quick[@]}" 'ReportEvents true'
   send_everywhere direct.example.org 10.0.2.2
   use_example direct.example.org write_prometheus.conf
-  configure_agent agent1 1 'StuckAfter 1' 'Device "rxe0"'
-  configure_agent agent2 1 'StuckAfter 1' 'Device "rxe0"' 'IgnoreSelected true'
-  configure_agent blind 1
+  configure_agent agent1 1 "${quick[@]}" 'Device "rxe0"' 'ReportEvents true' 'ReportVerbs true'
+  configure_agent agent2 1 "${quick[@]}" 'Device "rxe0"' 'IgnoreSelected true'
+  configure_agent blind 1 "${quick[@]}"
   for name in agent1 agent2 blind; do
     use_example $name network-agent.conf collectd.example.org 10.0.2.2 25826 "$CENTRAL"
   done
@@ -56,12 +58,12 @@ load_rdma
 reach_host
 add_device rxe0 192.0.2.1/24
 add_device ${odd_device@Q} 198.51.100.1/24
-start_nvmeof --nr-io-queues=2
+start_nvmeof --nr-io-queues=2 --reconnect-delay=1
 holdids -c trainer -s listen -P 7000 192.0.2.1 5
 holdids -c ${odd_process@Q} -s listen -P 7050 198.51.100.1 7
 holdids -c churner -r 200000 -P 8000 192.0.2.1 20
 holdids -c hung -s routed -P 8100 198.51.100.1 2
-holdids -c wildcard -s listen -P 8200 0.0.0.0 1
+actor wildcard serve 0.0.0.0 8200
 for name in direct.example.org agent1 agent2; do start_collectd \$name; done
 start_collectd blind strace -qq -f --seccomp-bpf -o /dev/null \
   -e trace=recvmmsg -e inject=recvmmsg:error=EIO
@@ -81,7 +83,7 @@ setup_file() {
   boot_guest -n -p "$GUEST_METRICS:9103"
   start_graphite
   start_influxdb
-  start_prometheus
+  start_prometheus '#- rdma_cm-recipes.yml' $'- rdma_cm-recipes.yml\n  - rdma_cm-alerts.yml'
   start_http_receiver
   start_central
   configure_agents
@@ -98,30 +100,6 @@ teardown() { tail -n 5 "$work"/*.log "$work"/*/log | cut -c -300; }
 teardown_file() {
   teardown || true
   stop_all
-}
-
-answers() { "$1" "$2" | grep -v ' null$'; }
-
-# shows BACKEND QUERY NAME=VALUE...: the answer has these series, and any other
-# is zero. A VALUE may be LOW..HIGH. Dots in names count as "_", as in Graphite.
-shows() {
-  "$1" "$2" | awk -v wanted="${*:3}" '
-    BEGIN {
-      for (i = split(wanted, pairs); i > 0; i--) {
-        split(pairs[i], pair, "=")
-        want[pair[1]] = pair[2]
-      }
-    }
-    {
-      print "got " $0
-      gsub(/\./, "_", $1)
-      ends = split($1 in want ? want[$1] : 0, range, /\.\./)
-      if ($2 == "null" || $2 < range[1] + 0 || $2 > range[ends] + 0 || seen[$1]++) wrong = 1
-    }
-    END {
-      for (name in want) if (!(name in seen)) wrong = 1
-      exit wrong
-    }'
 }
 
 # What direct.example.org sees. The two agents see the same between them.
@@ -190,14 +168,16 @@ direct="host = 'direct.example.org' AND time > now() - 20s"
 }
 
 @test "Prometheus raises the scene's alerts, and no other" {
-  eventually shows promql 'count by (alertname, instance) (ALERTS{alertstate="firing"})' \
+  eventually shows promql 'count by (alertname, instance, kind) (ALERTS{alertstate="firing"})' \
+    RdmaCmProblem,{{direct_example_org,agent2}\,stuck,agent2\,rules_broken,blind\,unreadable}=1 \
     RdmaCmIdsStuck,{direct_example_org,agent2}=1 RdmaCmRulesBroken,agent2=1 \
     RdmaCmReadsFailing,blind=1
 }
 
-@test "every Prometheus rule looks at series that exist" {
-  mapfile -t rules < <(sed -n 's/^ *expr: \(.*\) [<>] [0-9]*$/\1/p' "$work"/rdma_cm-*.yml)
-  [ "${#rules[@]}" = "$(cat "$work"/rdma_cm-*.yml | grep -c -- '- alert:')" ]
+@test "every Prometheus rule with a limit looks at series that exist" {
+  files=("$work"/rdma_cm-{alerts,recipes}.yml)
+  mapfile -t rules < <(sed -n 's/^ *expr: \(.*\) [<>] [0-9]*$/\1/p' "${files[@]}")
+  [ "${#rules[@]}" = "$(cat "${files[@]}" | grep -c -- '- alert:')" ]
   for rule in "${rules[@]}"; do eventually answers promql "$rule"; done
 }
 
@@ -205,7 +185,13 @@ direct="host = 'direct.example.org' AND time > now() - 20s"
 # "other" chosen. The fleet is all the hosts, so twice the scene.
 panel_values() {
   case $1 in
-    "Connected IDs by service") echo service-nvmeof-{host,target}=6 ;;
+    "Problems by kind") echo problem-stuck=2 problem-{rules_broken,unreadable}=1 ;;
+    "Hosts with problems") echo {direct_example_org,blind}=1 agent1=0 agent2=2 ;;
+    "Connections up by service") echo service-nvmeof-{host,target}=6 ;;
+    "Host's problems") echo problem-stuck=1 ;;
+    "Host's sessions") echo sessions=1 sessions-down=0 ;;
+    "Host's connections up by service") echo service-nvmeof-{host,target}=3 ;;
+    "Service's connections up") echo up=3 ;;
     "IDs opened by service") echo service-other=1..12 ;;
     "Hosts with the most IDs") echo direct_example_org=43 agent1=33 agent2=10 ;;
     "Hosts with stuck IDs") echo direct_example_org=2 agent1=0 agent2=2 ;;
@@ -220,7 +206,28 @@ panel_values() {
     "Service's IDs by state") echo listen=2 addr_bound=20 route_resolved=2 ;;
     "Service's IDs opened and closed") echo {opened,closed}=$churn ;;
     "Service's peers") echo peers=1 ;;
-    *) echo "no values are known for the panel $1" >&2 && return 1 ;;
+  esac
+}
+
+# Closes the NVMe target, which its host then tries each second, and makes short
+# connections to the wildcard listener.
+start_trouble() {
+  in_guest <<'END'
+[ ! -e /run/trouble ] || exit 0
+stop_nvmeof_target
+actor knocker retry 192.0.2.1 8200 300000 >/run/trouble
+END
+}
+
+# The same for the panels that are empty until start_trouble. A session belongs
+# to no device, so each collectd that can read counts it.
+troubled_panel_values() {
+  case $1 in
+    "Sessions down by service") echo service-nvmeof-host=3 ;;
+    "Failed attempts by reason") echo failed-no_listener=0.1..5 ;;
+    "Host's sessions") echo sessions=1 sessions-down=1 ;;
+    "Service's failed attempts by reason") echo failed-no_listener=0.1..2.5 ;;
+    "Service's set-up time") echo mean=1..20000 ;;
   esac
 }
 
@@ -235,16 +242,22 @@ dashboard() {
       s/[$]timeFilter/time > now() - 20s/g; s/[$]__interval/3s/g"
 }
 
+# check_panels BACKEND FUNCTION: those for which the function gives values.
 check_panels() {
-  local panels panel values query
+  local panels panel title values query
   mapfile -t panels < <(dashboard "$1" '.panels[] | select(.type != "row") |
     .title + "\t" + (.targets[] | .target // .query)')
   ((${#panels[@]} > 0))
   for panel in "${panels[@]}"; do
-    values=$(panel_values "${panel%%$'\t'*}")
-    query=${panel#*$'\t'}
-    # Only NVMe has connections, and so peers.
-    [[ $values != peers=* ]] || query=${query/service-other/service-nvmeof-host}
+    title=${panel%%$'\t'*} query=${panel#*$'\t'}
+    if [ -z "$(panel_values "$title")$(troubled_panel_values "$title")" ]; then
+      echo "no values are known for the panel $title" >&2
+      return 1
+    fi
+    values=$("$2" "$title")
+    [ -n "$values" ] || continue
+    # Only NVMe has lasting connections, and attempts that fail.
+    [[ $values != @(peers=|up=|failed-)* ]] || query=${query/service-other/service-nvmeof-host}
     eventually shows "$1" "$query" "$values"
   done
 }
@@ -259,12 +272,12 @@ offers() {
   esac | diff - <(printf '%s\n' "${@:3}")
 }
 
-@test "every panel of the Graphite dashboard shows the scene" {
-  check_panels graphite
+@test "the panels of the Graphite dashboard show the scene" {
+  check_panels graphite panel_values
 }
 
-@test "every panel of the InfluxDB dashboard shows the scene" {
-  check_panels influxdb
+@test "the panels of the InfluxDB dashboard show the scene" {
+  check_panels influxdb panel_values
 }
 
 @test "the Graphite dashboard's menus offer the hosts and their services" {
@@ -277,19 +290,26 @@ offers() {
   eventually offers influxdb service service-{nvmeof-host,nvmeof-target,other,training}
 }
 
-# check_documented LANGUAGE BACKEND: each such block in docs/queries.md.
-check_documented() {
-  local queries query
-  mapfile -t queries < <(awk -v fence="\`\`\`$1" '
-    $0 == fence { inside = 1; next }
-    inside && /^```/ { inside = 0; print "" }
-    inside { printf "%s ", $0 }' "$SOURCE/docs/queries.md")
-  ((${#queries[@]} > 0))
-  for query in "${queries[@]}"; do eventually answers "$2" "${query//storage1/agent1}"; done
+@test "the other panels of the Graphite dashboard show an outage and short connections" {
+  start_trouble
+  check_panels graphite troubled_panel_values
+}
+
+@test "the other panels of the InfluxDB dashboard show an outage and short connections" {
+  start_trouble
+  check_panels influxdb troubled_panel_values
+}
+
+@test "the outage is one critical alert in Prometheus" {
+  start_trouble
+  eventually shows promql 'count by (alertname, kind, severity)
+    (ALERTS{instance="agent1",alertname="RdmaCmProblem",alertstate="firing"})' \
+    RdmaCmProblem,session_down,critical=1
 }
 
 @test "every query in docs/queries.md gets an answer" {
-  check_documented graphite graphite
-  check_documented influxql influxdb
-  check_documented promql promql
+  start_trouble
+  check_documented queries.md graphite graphite
+  check_documented queries.md influxql influxdb
+  check_documented queries.md promql promql
 }

@@ -9,7 +9,8 @@
 choose_ports() {
   local name port=$((20000 + RANDOM % 10000))
   port_names=(CARBON CARBON_CACHE GRAPHITE INFLUXDB INFLUXDB_RPC
-    INFLUXDB_COLLECTD INFLUXDB_UDP PROMETHEUS CENTRAL CENTRAL_METRICS GUEST_METRICS HTTP)
+    INFLUXDB_COLLECTD INFLUXDB_UDP PROMETHEUS CENTRAL CENTRAL_METRICS GUEST_METRICS
+    NODE_EXPORTER HTTP)
   for name in "${port_names[@]}"; do
     while [ -n "$(ss -Htuan sport = $port)" ]; do port=$((port + 1)); done
     export "$name=$((port++))"
@@ -51,15 +52,16 @@ start_influxdb() {
   eventually ask "$INFLUXDB" /ping
 }
 
-# With the shipped configuration and rules, scraping the guest and the central
-# collectd.
+# start_prometheus [OLD NEW]...: with the shipped configuration, so edited, and
+# its rules. It scrapes the guest and the central collectd.
 start_prometheus() {
   cp "$SOURCE"/contrib/prometheus/rdma_cm-*.yml "$work"
   {
     echo 'global: {scrape_interval: 2s, evaluation_interval: 2s}'
     edited "$SOURCE/contrib/prometheus/prometheus.yml" \
       storage1.example.org:9103 "127.0.0.1:$GUEST_METRICS" \
-      collectd.example.org:9103 "127.0.0.1:$CENTRAL_METRICS"
+      collectd.example.org:9103 "127.0.0.1:$CENTRAL_METRICS" \
+      storage2.example.org:9100 "127.0.0.1:$NODE_EXPORTER" "$@"
   } >"$work/prometheus.yml"
   spawn prometheus prometheus --config.file="$work/prometheus.yml" \
     --storage.tsdb.path="$work/prometheus" --web.listen-address="127.0.0.1:$PROMETHEUS"
@@ -87,7 +89,7 @@ graphite() {
 influxdb() {
   ask "$INFLUXDB" /query "db=${database:-collectd}" "q=$1" |
     jq -r '.results[] | if .error then error(.error) else .series[]? end |
-      "\(.tags // {} | join(",")) \([.values[][1] | values] | .[-2] // .[-1])"'
+      "\(.tags // .columns[1:2] | join(",")) \([.values[][1] | values] | .[-2] // .[-1])"'
 }
 
 influxdb_udp() { database=udp influxdb "$1"; }
@@ -101,4 +103,39 @@ posted() {
 promql() {
   ask "$PROMETHEUS" /api/v1/query "query=$1" |
     jq -r '.data.result[] | "\(.metric | join(",")) \(.value[1])"'
+}
+
+answers() { "$1" "$2" | grep -v ' null$'; }
+
+# shows BACKEND QUERY NAME=VALUE...: the answer has these series, and any other
+# is zero. A VALUE may be LOW..HIGH. Dots in names count as "_", as in Graphite.
+shows() {
+  "$1" "$2" | awk -v wanted="${*:3}" '
+    BEGIN {
+      for (i = split(wanted, pairs); i > 0; i--) {
+        split(pairs[i], pair, "=")
+        want[pair[1]] = pair[2]
+      }
+    }
+    {
+      print "got " $0
+      gsub(/\./, "_", $1)
+      ends = split($1 in want ? want[$1] : 0, range, /\.\./)
+      if ($2 == "null" || $2 < range[1] + 0 || $2 > range[ends] + 0 || seen[$1]++) wrong = 1
+    }
+    END {
+      for (name in want) if (!(name in seen)) wrong = 1
+      exit wrong
+    }'
+}
+
+# check_documented PAGE LANGUAGE BACKEND: each such block in docs/PAGE gets an answer.
+check_documented() {
+  local queries query
+  mapfile -t queries < <(awk -v fence="\`\`\`$2" '
+    $0 == fence { inside = 1; next }
+    inside && /^```/ { inside = 0; print "" }
+    inside { printf "%s ", $0 }' "$SOURCE/docs/$1")
+  ((${#queries[@]} > 0))
+  for query in "${queries[@]}"; do eventually answers "$3" "${query//storage1/agent1}"; done
 }

@@ -23,7 +23,7 @@ tests:
         values: 9000+60x9 0+60x10
       - series: collectd_rdma_cm_current_connections{instance="a",rdma_cm="service-nvmeof-target",type="listen"}
         values: 1x20
-      - series: collectd_rdma_cm_current_connections{instance="a",rdma_cm="service-nvmeof-host",type="connect"}
+      - series: collectd_rdma_cm_objects{instance="a",rdma_cm="service-nvmeof-host",type="up"}
         values: 3x20
     promql_expr_test:
       - {expr: "count_over_time(ALERTS[20m])", eval_time: 20m, exp_samples: []}
@@ -43,7 +43,7 @@ tests:
           - exp_labels: {severity: warning, instance: "central:9103", exported_instance: a, rdma_cm: host, type: stuck}
             exp_annotations:
               summary: a has 2 stuck RDMA IDs
-              description: rdma-cmstat --summary shows whose they are.
+              description: The same value of each service and owner shows whose they are.
       - {alertname: RdmaCmIdsStuck, eval_time: 2m}
 
   - name: failed reads, and later broken rules
@@ -80,7 +80,7 @@ tests:
         values: 1 0 0 1
       - series: collectd_rdma_cm_current_connections{instance="a",rdma_cm="service-nvmeof-host",type="listen"}
         values: 0x3
-      - series: collectd_rdma_cm_current_connections{instance="a",rdma_cm="service-nvmeof-host",type="connect"}
+      - series: collectd_rdma_cm_objects{instance="a",rdma_cm="service-nvmeof-host",type="up"}
         values: 3 0 2 3
     alert_rule_test:
       - {alertname: RdmaCmListenerGone, eval_time: 1m}
@@ -93,8 +93,8 @@ tests:
       - alertname: RdmaCmTooFewConnections
         eval_time: 2m
         exp_alerts:
-          - exp_labels: {severity: warning, instance: a, rdma_cm: service-nvmeof-host, type: connect}
-            exp_annotations: {summary: a has only 2 connections for service-nvmeof-host}
+          - exp_labels: {severity: warning, instance: a, rdma_cm: service-nvmeof-host, type: up}
+            exp_annotations: {summary: a has only 2 connections up for service-nvmeof-host}
       - {alertname: RdmaCmListenerGone, eval_time: 3m}
       - {alertname: RdmaCmTooFewConnections, eval_time: 3m}
 

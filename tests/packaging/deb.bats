@@ -73,7 +73,10 @@ END
 
 teardown_file() { stop_all; }
 
-files_in() { dpkg-deb --fsys-tarfile "$1" | tar -t | sed 's,/lib/[^/]*-linux-[^/]*/,/lib/,'; }
+# With the folders that differ between releases and architectures made alike.
+files_in() {
+  dpkg-deb --fsys-tarfile "$1" | tar -t | sed 's,^./lib/,./usr/lib/,; s,/lib/[^/]*-linux-[^/]*/,/lib/,'
+}
 
 dpkg_in_guest() { in_guest dpkg --admindir=/run/dpkg --force-confdef --force-confold "$@"; }
 
@@ -112,6 +115,8 @@ END
   [[ $output == *libmnl* && $output != *collectd* ]]
   dpkg_in_guest --install /mnt/command.deb
   command_lists_the_ids
+  run -1 in_guest systemctl is-enabled rdma-cmstat-metrics
+  [ "$output" = disabled ]
   dpkg_in_guest --purge rdma-cmstat
 }
 
@@ -149,20 +154,24 @@ END
     ["spdk-target", "daos-engine", "ceph", "nfs-ganesha"]' "$work/servers.json"
 }
 
-@test "the steps of docs/fleet.md bring an alert to syslog" {
+@test "alerts.conf and notify-syslog.conf bring a first alert to syslog" {
   in_guest <<'END'
-cd /etc/collectd/collectd.conf.d
-examples=/usr/share/collectd-rdma-cm
-cp $examples/thresholds.conf rdma_cm-thresholds.conf
-cp $examples/notify-syslog.conf $examples/recipe-*.conf .
+ln -s /usr/share/collectd-rdma-cm/alerts.conf /etc/collectd/collectd.conf.d/rdma_cm_alerts.conf
+cp /usr/share/collectd-rdma-cm/notify-syslog.conf /etc/collectd/collectd.conf.d
 echo 'rules: [' >/etc/collectd/rdma_cm.yaml
 sed -i '1i Interval 1' /etc/collectd/collectd.conf
+echo $'<Plugin rdma_cm>\nProblemAfter 1\n</Plugin>' >/etc/collectd/collectd.conf.d/site.conf
 END
   restart_collectd
-  eventually grep 'severity = WARNING.*type = errors, type_instance = rules' "$work/syslog"
-  eventually grep 'severity = FAILURE.*service-nvmeof-target' "$work/syslog"
+  eventually grep 'severity = WARNING.*plugin = rdma_cm.*/etc/collectd/rdma_cm.yaml' "$work/syslog"
   in_guest rm /etc/collectd/rdma_cm.yaml
-  eventually grep 'severity = OKAY.*type_instance = rules.*is 0\.0' "$work/syslog"
+  eventually grep 'severity = OKAY.*plugin = rdma_cm' "$work/syslog"
+}
+
+@test "so do the recipes, copied as they are" {
+  in_guest <<<'cp /usr/share/collectd-rdma-cm/recipe-*.conf /etc/collectd/collectd.conf.d'
+  restart_collectd
+  eventually grep 'severity = FAILURE.*service-nvmeof-target' "$work/syslog"
 }
 
 @test "an edited rdma_cm.conf survives an upgrade that changes the shipped one" {
@@ -171,8 +180,15 @@ END
   in_guest grep -x '# newer' $conf.dpkg-dist
 }
 
-@test "once the plugin's deb is removed, collectd starts and the command works" {
-  dpkg_in_guest --remove collectd-rdma-cm
+@test "removing the plugin's deb names a file that still loads it" {
+  in_guest cp /usr/share/collectd-rdma-cm/alerts.conf ${conf%/*}/copy.conf
+  run -0 dpkg_in_guest --remove collectd-rdma-cm
+  [ "$(grep 'will not start' <<<"$output")" = \
+    "collectd will not start while ${conf%/*}/copy.conf loads rdma_cm." ]
+  in_guest rm ${conf%/*}/copy.conf
+}
+
+@test "collectd then starts, with the other examples left in place, and the command works" {
   in_guest test ! -e /usr/lib/collectd/rdma_cm.so
   restart_collectd
   command_lists_the_ids

@@ -40,10 +40,17 @@ files_in() { (cd "$1" && find . -type f); }
   without_collectd_dev make -j"$(nproc)" install
   files_in . | holds "$BATS_TEST_DIRNAME/command.files"
   usr/bin/rdma-cmstat --check usr/share/collectd-rdma-cm/example-rules.yaml
+  grep "^ExecStart=$PWD/usr/bin/rdma-cmstat " usr/lib/systemd/system/rdma-cmstat-metrics.service
   run -0 find . -name rdma_cm.so -o -name rdma_cm.conf
   [ -z "$output" ]
   run -0 git -C ../clone status --porcelain
   [ -z "$output" ]
+
+  # Its default rules file follows the prefix.
+  mkdir -p usr/etc/collectd
+  echo 'rules: [' >usr/etc/collectd/rdma_cm.yaml
+  run usr/bin/rdma-cmstat
+  [[ $output == *"$PWD/usr/etc/collectd/rdma_cm.yaml:"* ]]
 }
 
 @test "without collectd's headers, configure names the three ways on" {
