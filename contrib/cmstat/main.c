@@ -9,7 +9,8 @@
 
 const struct view_info views[VIEW_COUNT] = {
     [VIEW_IDS] = {"the list of IDs", run_listing, "ids",
-                  "link,state,local,remote,owner,service", ID_FIELDS},
+                  "link,state,local,remote,owner,service",
+                  .json_columns = ID_FIELDS},
     [VIEW_SESSIONS] = {"--sessions", run_listing, "sessions",
                        "name,service,up,state,remote,ids,target",
                        "name,target,service,up,state,remote_address,"
@@ -29,9 +30,9 @@ const struct view_info views[VIEW_COUNT] = {
          "time,event,reason,seconds,link,local,remote,owner,service,detail",
          "time,event,reason,detail,status,seconds,count," ID_FIELDS,
          .absent_filters = "state,stuck,session,netns"},
-    [VIEW_HEALTH] = {"--health", run_health},
-    [VIEW_METRICS] = {"--metrics", run_metrics},
-    [VIEW_CHECK] = {"--check", run_check},
+    [VIEW_HEALTH] = {.title = "--health", .run = run_health},
+    [VIEW_METRICS] = {.title = "--metrics", .run = run_metrics},
+    [VIEW_CHECK] = {.title = "--check", .run = run_check},
 };
 
 int main(int argc, char **argv) {

@@ -46,7 +46,7 @@
 
 /* `item` is a pointer to each in turn. */
 #define FOR_EACH(item, array)                                                  \
-  for (__typeof__ (&*(array)->items)(item) = (array)->items;                   \
+  for (__typeof__(*(array)->items) *(item) = (array)->items;                   \
        (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
