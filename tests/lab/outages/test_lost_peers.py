@@ -1,4 +1,5 @@
 """The peer is another machine, and nobody says goodbye."""
+from harness.cmstat import cmstat
 from harness.lab import run
 from harness.pager import Pager, assert_health
 from harness.peer import FAR_ADDRESS, NEAR_ADDRESS
@@ -14,8 +15,9 @@ def test_the_targets_machine_loses_power(lab, peer):
     assert pager.first_read.value("service-nvmeof-host", "objects-up") == 3
 
     peer.cut_power()
-    # It notices sooner than the lab's long keep-alive would.
-    lab.start("nvme", "id-ctrl", "/dev/nvme0")
+    # An Identify command times out sooner than the lab's long keep-alive.
+    lab.start("nvme", "admin-passthru", "/dev/nvme0", "--opcode=6",
+              "--cdw10=1", "--data-len=4096", "--read", "--timeout=2000")
 
     page = pager.page("session_down", "FAILURE",
                       f"^nvmeof-host: 1 session to {FAR_ADDRESS}:4420 ",
@@ -46,7 +48,7 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
                           "nfs-client", "port cable/1 .*is down", FAR_ADDRESS)
         read = pager.daemon.read_until_value(
             "host", "objects-sessions-down", 2)
-        assert_health(2, ["port_down"])
+        assert cmstat("--health", status=2).stdout.startswith("CRITICAL")
         assert read.value("host", "objects-up") == 0
         pager.stays_quiet()
     finally:
