@@ -6,6 +6,7 @@
 #include "../sysfs.h"
 
 #include "rdma_cm/facts.h"
+#include "rdma_cm/map.h"
 
 #include <errno.h>
 
@@ -18,10 +19,14 @@ struct record {
   uint64_t inode;
   bool is_foreign; /* it is not over RDMA */
   bool is_described;
+  bool is_mounted; /* for NFS */
 };
 
 /* One consumer's records. */
-struct records;
+struct records {
+  struct map by_name;
+  void *own; /* whatever else it keeps from read to read */
+};
 
 /* Finds or adds the record with this name. NULL if out of memory. A record
  * that a good listing does not ask for is dropped. */
@@ -32,6 +37,7 @@ struct consumer {
   const char *module;
   /* Gives 0 or a negative errno. */
   int (*list)(const struct consumer *consumer, struct records *records);
+  void (*free_own)(void *own);
 
   /* For list_class, in which each folder of a sysfs class may be a session. */
   const char *class_folder;

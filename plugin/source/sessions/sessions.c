@@ -3,15 +3,10 @@
 
 #include "consumer.h"
 
-#include "rdma_cm/map.h"
 #include "rdma_cm/text.h"
 
 static const struct consumer *const consumers[] = {
     &nvme_consumer, &iser_consumer, &nfs_consumer, &srp_consumer};
-
-struct records {
-  struct map by_name;
-};
 
 struct sessions {
   struct records records[LENGTH(consumers)];
@@ -26,8 +21,11 @@ struct sessions *sessions_new(void) {
 void sessions_free(struct sessions *sessions) {
   if (!sessions)
     return;
-  for (size_t i = 0; i < LENGTH(consumers); i++)
+  for (size_t i = 0; i < LENGTH(consumers); i++) {
     map_clear(&sessions->records[i].by_name);
+    if (sessions->records[i].own)
+      consumers[i]->free_own(sessions->records[i].own);
+  }
   free(sessions->reading.sessions.items);
   free(sessions);
 }
