@@ -147,6 +147,9 @@ extern const char *const reason_names[REASON_COUNT];
 /* What became of an attempt, to follow "it was" or "they were". */
 extern const char *const reason_phrases[REASON_COUNT];
 
+/* An enum port_space, from one of the kernel's RDMA_PS_ numbers. */
+uint8_t port_space_from_kernel(uint32_t number);
+
 const char *qp_type_name(uint8_t type);
 
 /* The index of `word`, in any case, or -1. */

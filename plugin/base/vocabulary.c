@@ -2,6 +2,7 @@
 
 #include "rdma_cm/problems.h"
 
+#include <rdma/rdma_user_cm.h>
 #include <strings.h>
 
 const char *const cm_state_names[CM_STATE_COUNT] = {
@@ -101,6 +102,25 @@ const char *const severity_names[SEVERITY_COUNT] = {
     [SEVERITY_WARNING] = "warning",
     [SEVERITY_FAILURE] = "failure",
 };
+
+uint8_t port_space_from_kernel(uint32_t number) {
+  enum { KERNEL_SPACE_SDP = 1 }; /* old and vendor kernels */
+
+  switch (number) {
+  case RDMA_PS_TCP:
+    return SPACE_TCP;
+  case RDMA_PS_UDP:
+    return SPACE_UDP;
+  case RDMA_PS_IB:
+    return SPACE_IB;
+  case RDMA_PS_IPOIB:
+    return SPACE_IPOIB;
+  case KERNEL_SPACE_SDP:
+    return SPACE_SDP;
+  default:
+    return SPACE_UNKNOWN;
+  }
+}
 
 const char *qp_type_name(uint8_t type) {
   static const char *const names[UINT8_MAX + 1] = {

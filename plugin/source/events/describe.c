@@ -1,7 +1,6 @@
 #include "describe.h"
 
 #include <netinet/in.h>
-#include <rdma/rdma_user_cm.h>
 
 static struct endpoint
 describe_endpoint(const __u8 bytes[EVENT_SOCKADDR_SIZE]) {
@@ -33,21 +32,6 @@ describe_endpoint(const __u8 bytes[EVENT_SOCKADDR_SIZE]) {
   }
 }
 
-static uint8_t describe_port_space(uint16_t port_space) {
-  switch (port_space) {
-  case RDMA_PS_TCP:
-    return SPACE_TCP;
-  case RDMA_PS_UDP:
-    return SPACE_UDP;
-  case RDMA_PS_IB:
-    return SPACE_IB;
-  case RDMA_PS_IPOIB:
-    return SPACE_IPOIB;
-  default:
-    return SPACE_UNKNOWN;
-  }
-}
-
 struct cm_id describe_id(const struct event *event) {
   return (struct cm_id){
       .number = event->has_device ? event->number : 0,
@@ -57,7 +41,7 @@ struct cm_id describe_id(const struct event *event) {
       .local = describe_endpoint(event->local),
       .remote = describe_endpoint(event->remote),
       .state = event->state < CM_UNKNOWN ? event->state : CM_UNKNOWN,
-      .port_space = describe_port_space(event->port_space),
+      .port_space = port_space_from_kernel(event->port_space),
       .qp_type = event->qp_type,
   };
 }

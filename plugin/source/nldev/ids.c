@@ -4,9 +4,6 @@
 #include "rdma_cm/nldev.h"
 
 #include <netinet/in.h>
-#include <rdma/rdma_user_cm.h>
-
-enum { KERNEL_SPACE_SDP = 1 }; /* old and vendor kernels */
 
 /* struct sockaddr_ib, which no UAPI header has. */
 struct gid_sockaddr {
@@ -59,23 +56,6 @@ static int decode_endpoint(const struct nlattr *attribute,
   }
 }
 
-static uint8_t decode_port_space(const struct nlattr *attribute) {
-  switch (u32_or(attribute, 0)) {
-  case RDMA_PS_TCP:
-    return SPACE_TCP;
-  case RDMA_PS_UDP:
-    return SPACE_UDP;
-  case RDMA_PS_IB:
-    return SPACE_IB;
-  case RDMA_PS_IPOIB:
-    return SPACE_IPOIB;
-  case KERNEL_SPACE_SDP:
-    return SPACE_SDP;
-  default:
-    return SPACE_UNKNOWN;
-  }
-}
-
 static int decode_id(const struct fields *fields, struct decoder *decoder,
                      struct row *row) {
   const struct device_info *device = decoder->device;
@@ -88,7 +68,8 @@ static int decode_id(const struct fields *fields, struct decoder *decoder,
   id->qp_number = u32_or(fields->at[FIELD_QP_NUMBER], 0);
   id->qp_type = u8_or(fields->at[FIELD_QP_TYPE], QP_TYPE_UNKNOWN);
   id->state = state_or(fields->at[FIELD_STATE], CM_UNKNOWN);
-  id->port_space = decode_port_space(fields->at[FIELD_PORT_SPACE]);
+  id->port_space =
+      port_space_from_kernel(u32_or(fields->at[FIELD_PORT_SPACE], 0));
   if (decode_endpoint(fields->at[FIELD_LOCAL], &id->local) ||
       decode_endpoint(fields->at[FIELD_REMOTE], &id->remote))
     return -EBADMSG;
