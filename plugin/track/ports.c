@@ -104,7 +104,8 @@ int ports_read_states(struct watched *watched, struct nldev *nldev,
                      ? read_state(device, &device->ports.items[i],
                                   &watched->port_histories.items[i], nldev)
                      : 0;
-    if (status) {
+    /* A software device loses its netdev just before it is removed. */
+    if (status && status != -ENODEV) {
       failure = status;
       *failed = device->ports.items[i].number;
     }
