@@ -173,9 +173,10 @@ static void select_owners(const struct selector *selector) {
 
 static void add_empty_service(const struct selector *selector,
                               const char *name) {
-  struct row row = {.facts = {.service = name, .id.state = CM_STATE_COUNT}};
-  if (filter_key_matches(&selector->arguments->filter, key_named("service"),
-                         &row.facts))
+  struct row row = {.facts = {.service = name,
+                              .id.state = CM_STATE_COUNT,
+                              .role = ROLE_COUNT}};
+  if (filter_matches(&selector->arguments->filter, &row.facts))
     PUSH(&selector->out->rows, row);
 }
 

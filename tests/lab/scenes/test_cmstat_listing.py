@@ -162,6 +162,8 @@ def test_summary_shows_a_service_that_should_have_ids(scene):
                         "pair-server,verbs,rds") == [
         ["pair-server", "connect", "1"], ["pair-server", "listen", "1"],
         ["verbs", "-", "0"]]
+    assert cmstat_table("-sH", "--rules", scene.rules, "--port-space", "tcp",
+                        "--service", "verbs") == []
 
 
 def test_group_by_and_sort(scene):
