@@ -1,8 +1,10 @@
 """The peer is another machine, and nobody says goodbye."""
 from harness.cmstat import cmstat
+from harness.iproute2 import kernel_ids, rdma
 from harness.lab import run
 from harness.pager import Pager, assert_health
 from harness.peer import FAR_ADDRESS, NEAR_ADDRESS
+from harness.wait import wait_until
 
 AT_THE_PEER = f"RDMA_ADDR={FAR_ADDRESS};"
 
@@ -33,6 +35,11 @@ def test_the_targets_machine_loses_power(lab, peer):
     assert pager.daemon.fresh_read().value("host", "objects-up") == 3
 
 
+def is_ready_to_send(qp_number):
+    return any(qp.get("lqpn") == qp_number and qp["state"] == "RTS"
+               for qp in rdma("resource", "show", "qp"))
+
+
 def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     peer.lab.shell(f"{AT_THE_PEER} start_iser_target &&"
                    f" start_nfs_target {NEAR_ADDRESS}")
@@ -40,6 +47,9 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
               undo="disconnect_iser; disconnect_nfs")
     pager = Pager(lab)
     assert pager.first_read.value("host", "objects-up") == 2
+
+    [old_qp] = [row["lqpn"] for row in kernel_ids()
+                if row["comm"] == "ib_iser"]
 
     run("ip", "link", "set", "eth0", "down")
     try:
@@ -51,6 +61,9 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
         assert cmstat("--health", status=2).stdout.startswith("CRITICAL")
         assert read.value("host", "objects-up") == 0
         pager.stays_quiet()
+        # ib_iser crashes the kernel if a reply reaches a connection that
+        # iscsid has let go of.
+        wait_until(lambda: not is_ready_to_send(old_qp), "the old QP to fail")
     finally:
         run("ip", "link", "set", "eth0", "up")
 

@@ -173,14 +173,14 @@ def test_a_pid_namespace_with_the_hosts_proc(lab):
 def test_shutdown_does_not_wait_for_a_long_first_read(lab):
     """With each reply held back for a second, the read would take a minute."""
     lab.hold_ids("holder", 6000)
-    trace = Trace(lab.folder / "trace", "delay_enter=1s:when=6+")
+    trace = Trace(lab.folder / "trace", "delay_enter=1s:when=12+")
     daemon = lab.collectd(wrapper=trace.wrapper)
-    wait_until(lambda: len(trace.calls(RECEIVE)) >= 6, "the read to begin")
+    wait_until(lambda: len(trace.calls(RECEIVE)) >= 12, "the dump to begin")
 
     assert daemon.stop() == 0
 
     assert trace.receives()[-1][0] == RES_CM_ID_GET
-    assert len(trace.calls(RECEIVE)) < 20
+    assert len(trace.calls(RECEIVE)) < 26
 
 
 def test_shutdown_leaves_a_read_that_hangs(lab):

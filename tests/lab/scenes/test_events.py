@@ -11,6 +11,7 @@ import pytest
 from harness.collectd import Collectd
 from harness.iproute2 import kernel_totals
 from harness.lab import ADDRESS, ADDRESS6, PROGRAMS, run, shell
+from harness.modules import unload_with_users
 from harness.wait import wait_until
 
 with_btf = pytest.mark.kernels("6.1", "6.12", "newest")
@@ -93,7 +94,7 @@ def test_it_waits_for_rdma_cm_and_leaves_nothing_behind(bare_lab):
     daemon.process.wait()
     wait_until(lambda: bpf_objects() == objects, "the tracer to go")
     wait_until(lambda: (RDMA_CM / "refcnt").read_text() == "0\n", "its hold")
-    run("modprobe", "-r", "rdma_cm")
+    unload_with_users("ib_core")
 
 
 @with_btf
@@ -158,7 +159,7 @@ def test_a_kernel_consumer_and_the_cause_of_its_outage(lab):
     daemon = start_tracing(lab, "Notify true\nProblemAfter 2")
     daemon.expect_problem("nvmeof-host")
     lab.shell("start_nvmeof --reconnect-delay=1 --nr-io-queues=2",
-              undo="nvme disconnect-all")
+              undo="stop_nvmeof")
     read = daemon.fresh_read()
     assert outcomes(read, "service-nvmeof-host") == {"established": 3}
     assert outcomes(read, "service-nvmeof-target") == {"established": 3}

@@ -63,7 +63,7 @@ def test_each_key_matches_and_the_first_rule_wins(lab):
     lab.hold_state("addr", 9000)
     lab.hold_ids("x", 8, "-s resolved", "192.0.2.9")
 
-    read = with_rules(lab, """\
+    daemon = with_rules(lab, """\
 rules:
   - {service: needs-both, process: x, local_port: 1}
   - {service: process, process: [nothing, a-very-long-program-name]}
@@ -75,9 +75,10 @@ rules:
   - {service: remote_port, remote_port: 9000}
   - {service: remote_address, remote_address: 192.0.2.8/29}
   - {service: too-late, port_space: udp}
-""").next_read()
+""")
+    daemon.expect_problem("rules.yaml:11:5: warning: this rule never applies")
 
-    assert read.totals("service") == {
+    assert daemon.next_read().totals("service") == {
         "needs-both": 0, "process": 1, "cgroup": 2, "device": 3,
         "port_space": 4, "local_port": 5, "local_address": 6, "remote_port": 1,
         "remote_address": 8, "too-late": 0, "other": 2}

@@ -11,26 +11,13 @@ import pytest
 
 from harness.cmstat import PROGRAM, cmstat, cmstat_ids
 from harness.lab import run
+from harness.modules import unload, unload_with_users
 from harness.trace import NLDEV, RES_QP_GET, Trace
 from harness.wait import PATIENCE, wait_until
 
 IB_CORE = Path("/sys/module/ib_core")
 POOL = 300
 RES_MR_GET = NLDEV + 13
-
-
-def unload(module):
-    """It is in use for as long as a read lasts."""
-    wait_until(lambda: subprocess.call(["rmmod", module],
-                                       stderr=subprocess.DEVNULL) == 0,
-               f"{module} to be unloaded")
-
-
-def unload_with_users(module):
-    if Path("/sys/module", module).exists():
-        for user in list(Path("/sys/module", module, "holders").iterdir()):
-            unload_with_users(user.name)
-        unload(module)
 
 
 def test_an_unloaded_driver_stays_unloaded(bare_lab):

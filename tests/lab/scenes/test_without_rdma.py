@@ -1,4 +1,4 @@
-"""A host whose RDMA driver is not loaded. These run first in each boot."""
+"""A host whose RDMA driver is not loaded."""
 from pathlib import Path
 
 import pytest
