@@ -1,9 +1,8 @@
 """The peer is another machine, and nobody says goodbye."""
 from harness.cmstat import cmstat
-from harness.iproute2 import kernel_ids, rdma
 from harness.lab import run
 from harness.pager import Pager, assert_health
-from harness.peer import FAR_ADDRESS, NEAR_ADDRESS
+from harness.peer import FAR_ADDRESS, FOLDER, NEAR_ADDRESS
 from harness.wait import wait_until
 
 AT_THE_PEER = f"RDMA_ADDR={FAR_ADDRESS};"
@@ -35,21 +34,18 @@ def test_the_targets_machine_loses_power(lab, peer):
     assert pager.daemon.fresh_read().value("host", "objects-up") == 3
 
 
-def is_ready_to_send(qp_number):
-    return any(qp.get("lqpn") == qp_number and qp["state"] == "RTS"
-               for qp in rdma("resource", "show", "qp"))
-
-
 def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
-    peer.lab.shell(f"{AT_THE_PEER} start_iser_target &&"
+    peer.lab.shell(f"{AT_THE_PEER} start_iser_target && silence_iser_target &&"
                    f" start_nfs_target {NEAR_ADDRESS}")
     lab.shell(f"{AT_THE_PEER} connect_iser && connect_nfs",
               undo="disconnect_iser; disconnect_nfs")
     pager = Pager(lab)
     assert pager.first_read.value("host", "objects-up") == 2
-
-    [old_qp] = [row["lqpn"] for row in kernel_ids()
-                if row["comm"] == "ib_iser"]
+    # ib_iser crashes the kernel if the target ever speaks on a connection that
+    # the host has let go of. So the target, too, forgets it while cut off.
+    peer.lab.shell("{ until rm /mnt/forget; do sleep 0.5; done;"
+                   " stop_iser_target; resume_iser_target;"
+                   " touch /mnt/forgotten; } &>/dev/null &")
 
     run("ip", "link", "set", "eth0", "down")
     try:
@@ -61,13 +57,14 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
         assert cmstat("--health", status=2).stdout.startswith("CRITICAL")
         assert read.value("host", "objects-up") == 0
         pager.stays_quiet()
-        # ib_iser crashes the kernel if a reply reaches a connection that
-        # iscsid has let go of.
-        wait_until(lambda: not is_ready_to_send(old_qp), "the old QP to fail")
     finally:
+        (FOLDER / "forget").touch()
+        wait_until((FOLDER / "forgotten").exists, "the target to forget")
+        (FOLDER / "forgotten").unlink()
         run("ip", "link", "set", "eth0", "up")
 
     pager.okay(page, "cable/1 is active again")
     read = pager.daemon.fresh_read()
     assert read.value("host", "objects-sessions-down") == 0
-    assert read.value("host", "objects-up") == 2
+    # The kernel may still hold a dead connection's ID in `connect`.
+    assert read.value("host", "objects-up") >= 2

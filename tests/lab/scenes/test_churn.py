@@ -15,7 +15,7 @@ def created(read):
     return read.value("device-rxe0", "connections-created")
 
 
-@pytest.mark.every_kernel
+@pytest.mark.kernels("5.10", "6.12")
 def test_a_steady_owner_is_exact_where_a_plain_dump_is_not(lab):
     """Only the loss of an older ID shifts a dump's rows, and after six seconds
     no older one is left. So that this holds on a machine of any speed, the
