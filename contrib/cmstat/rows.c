@@ -173,10 +173,12 @@ static void select_owners(const struct selector *selector) {
 
 static void add_empty_service(const struct selector *selector,
                               const char *name) {
-  struct row row = {.facts = {.service = name,
-                              .id.state = CM_STATE_COUNT,
-                              .role = ROLE_COUNT}};
-  if (filter_matches(&selector->arguments->filter, &row.facts))
+  struct row row = {.facts = {.service = name, .id.state = CM_STATE_COUNT}};
+  struct candidate name_alone = row.facts;
+
+  name_alone.role = ROLE_COUNT;
+  name_alone.id.port_space = SPACE_COUNT;
+  if (filter_matches(&selector->arguments->filter, &name_alone))
     PUSH(&selector->out->rows, row);
 }
 
