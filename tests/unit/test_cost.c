@@ -47,6 +47,31 @@ TEST(a_first_read_of_a_huge_table_is_two_gets_for_each_id) {
   assert_in_range(kernel.work, HUGE, HUGE * 5 / 2);
 }
 
+static size_t spoilt_counts;
+
+/* A count holds the table's lock, so an ID that was to go meanwhile goes right
+ * after it. */
+static void replace_the_newest_after_a_count(void) {
+  static size_t counts;
+  if (counts != kernel.counts && spoilt_counts) {
+    spoilt_counts--;
+    model_remove_ids(device, device->id_count - 1, 1);
+    model_add_id(device, CONNECTED(.module = "m"));
+  }
+  counts = kernel.counts;
+}
+
+TEST(a_first_read_outlasts_counts_that_are_spoilt) {
+  enum { HUGE = 200000 };
+  add_table(HUGE);
+  spoilt_counts = 20;
+  kernel.meanwhile = replace_the_newest_after_a_count;
+  read_and_count();
+  assert_int_equal(spoilt_counts, 0);
+  assert_value("host/objects-total", HUGE);
+  assert_in_range(kernel.work, HUGE, HUGE * 3);
+}
+
 TEST(a_listener_among_a_huge_tables_ids_costs_a_dump_as_far_as_it) {
   add_table(5000);
   model_add_id(device, (struct model_id){.state = CM_LISTEN, .module = "late"});
@@ -168,6 +193,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(a_first_read_of_a_modest_table_is_one_dump),
       RIG_TEST(a_first_read_of_a_huge_table_is_two_gets_for_each_id),
+      RIG_TEST(a_first_read_outlasts_counts_that_are_spoilt),
       RIG_TEST(a_listener_among_a_huge_tables_ids_costs_a_dump_as_far_as_it),
       RIG_TEST(a_burst_between_reads_costs_little_more_than_its_numbers),
       RIG_TEST(an_idle_device_is_only_counted),

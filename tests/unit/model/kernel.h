@@ -119,6 +119,7 @@ extern struct model_kernel {
 
   size_t calls;
   size_t open_sockets;
+  size_t counts;
   size_t gets;
   size_t dumps;
   uint64_t work; /* in gets, for all that is asked of the IDs */

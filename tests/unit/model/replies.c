@@ -159,6 +159,7 @@ static void put_total(struct nlmsghdr *reply, const char *kind, size_t count) {
 static void put_totals(struct nlmsghdr *reply,
                        const struct model_device *device) {
   struct nlattr *table = mnl_attr_nest_start(reply, ATTR(RES_SUMMARY));
+  kernel.counts++;
   kernel.work += device->id_count / ROWS_WALKED_FOR_A_GET;
   put_total(reply, "pd", device->pd_count);
   put_total(reply, "mr", 0);

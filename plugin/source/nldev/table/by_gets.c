@@ -7,6 +7,9 @@ enum {
   SHORTEST_RUN = 2 * BATCH_SIZE,
   RUN_GROWTH = 4,
   MAX_PASSES = 6,
+  /* These end at the first row that has gone, mostly in their first batch. All
+   * of their counts together cost about as much as one whole pass. */
+  MAX_PASSES_WITHOUT_WATERMARK = 32,
 };
 
 /* Distances are upwards from `origin`, in wrapping arithmetic. */
@@ -137,15 +140,17 @@ static bool needs_most_of_a_dump(const struct read *read) {
 int read_by_gets(struct read *read, uint32_t guess) {
   const struct numbering *numbering = read->numbering;
   struct scan scan = {.origin = guess};
+  int passes = MAX_PASSES_WITHOUT_WATERMARK;
 
   if (read->has_watermark) {
+    passes = MAX_PASSES;
     scan.origin = numbering->watermark.number;
     scan.newest = numbering->newest.number - scan.origin;
   }
   read_begin_pass(read);
   int status = catch_up(read, &scan, 0, UINT64_MAX);
 
-  for (int pass = 0; pass < MAX_PASSES && status == 0; pass++) {
+  for (int pass = 0; pass < passes && status == 0; pass++) {
     if (needs_most_of_a_dump(read) ||
         (pass > 0 && is_over_budget(read, entries_size(read->entries))))
       break;
