@@ -2,7 +2,7 @@
 
 #include "describe.h"
 
-#include <stdio.h>
+#include <string.h>
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -82,7 +82,7 @@ void journal_free(struct journal *journal) {
 }
 
 static void copy_name(char to[EVENT_NAME_SIZE], const char *name) {
-  snprintf(to, EVENT_NAME_SIZE, "%.*s", EVENT_NAME_SIZE - 1, name);
+  *stpncpy(to, name, EVENT_NAME_SIZE - 1) = '\0';
 }
 
 static const char *intern_module(struct journal *journal, const char *name) {
