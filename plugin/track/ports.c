@@ -20,6 +20,7 @@ struct port_history {
   struct message_history *messages; /* once they have been read */
   size_t connected_ids;             /* when the messages were last read */
   bool lacked_messages;
+  bool lacked_netdev;
   bool has_held_ids;
   bool held_ids_while_active;
 };
@@ -68,23 +69,43 @@ void ports_count_ids(struct watched *watched) {
   }
 }
 
-static bool is_asked(const struct watched *watched, size_t index) {
-  return watched->device.ports.count <= MAX_IDLE_PORTS_ASKED ||
-         watched->port_histories.items[index].has_held_ids;
+typedef int port_reader(const struct device *device, struct port *port,
+                        struct port_history *history, void *context);
+
+/* A port that fails does not stop the rest. Gives the last failure. */
+static int read_each_port(struct watched *watched, port_reader *read,
+                          void *context, uint32_t *failed) {
+  struct device *device = &watched->device;
+  int failure = 0;
+
+  for (size_t i = 0; i < device->ports.count; i++) {
+    struct port_history *history = &watched->port_histories.items[i];
+    if (device->ports.count > MAX_IDLE_PORTS_ASKED && !history->has_held_ids)
+      continue;
+    int status = read(device, &device->ports.items[i], history, context);
+    if (status) {
+      failure = status;
+      *failed = device->ports.items[i].number;
+    }
+  }
+  return failure;
 }
 
 /* The IDs were read first. So if the port is active now, they are those that it
  * held while it was. */
 static int read_state(const struct device *device, struct port *port,
-                      struct port_history *history, struct nldev *nldev) {
+                      struct port_history *history, void *nldev) {
   struct port_info info;
+  bool lacked_netdev = history->lacked_netdev;
 
   int status = nldev_get_port(nldev, &device->info, port->number, &info);
   if (status == 0 && info.state == PORT_STATE_UNKNOWN)
     status = -EBADMSG;
   port->state = status ? UNREADABLE : KNOWN;
+  /* A software device loses its netdev just before it is removed. */
+  history->lacked_netdev = status == -ENODEV;
   if (status)
-    return status;
+    return history->lacked_netdev && !lacked_netdev ? 0 : status;
 
   port->info = info;
   port->is_down = info.state != PORT_ACTIVE && info.state != PORT_ACTIVE_DEFER;
@@ -96,21 +117,7 @@ static int read_state(const struct device *device, struct port *port,
 
 int ports_read_states(struct watched *watched, struct nldev *nldev,
                       uint32_t *failed) {
-  struct device *device = &watched->device;
-  int failure = 0;
-
-  for (size_t i = 0; i < device->ports.count; i++) {
-    int status = is_asked(watched, i)
-                     ? read_state(device, &device->ports.items[i],
-                                  &watched->port_histories.items[i], nldev)
-                     : 0;
-    /* A software device loses its netdev just before it is removed. */
-    if (status && status != -ENODEV) {
-      failure = status;
-      *failed = device->ports.items[i].number;
-    }
-  }
-  return failure;
+  return read_each_port(watched, read_state, nldev, failed);
 }
 
 /* Gives whether any count has changed. */
@@ -173,7 +180,8 @@ static int recount(const struct device *device, struct port *port,
 }
 
 static int read_messages(const struct device *device, struct port *port,
-                         struct port_history *history, nanoseconds now) {
+                         struct port_history *history, void *time) {
+  nanoseconds now = *(const nanoseconds *)time;
   bool is_needed;
 
   int status = needs_recount(device, port, history, now, &is_needed);
@@ -192,21 +200,10 @@ static int read_messages(const struct device *device, struct port *port,
 
 int ports_read_messages(struct watched *watched, nanoseconds now,
                         uint32_t *failed) {
-  struct device *device = &watched->device;
-  int failure = 0;
+  const struct device *device = &watched->device;
 
   /* sysfs shows only the devices of our own network namespace. */
   if (device->netns || device->info.transport == TRANSPORT_IWARP)
     return 0;
-  for (size_t i = 0; i < device->ports.count; i++) {
-    int status = is_asked(watched, i)
-                     ? read_messages(device, &device->ports.items[i],
-                                     &watched->port_histories.items[i], now)
-                     : 0;
-    if (status) {
-      failure = status;
-      *failed = device->ports.items[i].number;
-    }
-  }
-  return failure;
+  return read_each_port(watched, read_messages, &now, failed);
 }

@@ -113,6 +113,15 @@ TEST(a_port_that_does_not_answer_neither_opens_nor_closes) {
   assert_value("host/objects-up", 0);
 }
 
+TEST(a_port_without_its_netdev_is_logged_only_if_it_stays) {
+  rig_read();
+  device->port_error = ENODEV;
+  rig_read();
+  assert_int_equal(rig.warning_lines, 0);
+  read_for(100);
+  assert_int_equal(rig.warning_lines, 1);
+}
+
 TEST(of_many_ports_only_one_that_has_held_an_id_is_asked) {
   struct model_device *switchdev = model_add_device("many", 9);
   model_add_id(switchdev, NVME_ID)->port = 9;
@@ -383,6 +392,7 @@ int main(void) {
       CASE(a_spare_port_and_a_blip_are_quiet),
       CASE(a_flapping_link_is_one_problem),
       CASE(a_port_that_does_not_answer_neither_opens_nor_closes),
+      CASE(a_port_without_its_netdev_is_logged_only_if_it_stays),
       CASE(of_many_ports_only_one_that_has_held_an_id_is_asked),
       CASE(a_device_that_vanishes_pages_until_its_name_is_back),
       CASE(a_device_that_never_returns_is_forgotten_with_no_claim_of_recovery),
