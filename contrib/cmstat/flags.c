@@ -61,6 +61,16 @@ static const struct flag shorthand_flags[] = {
      .help = "with --watch, IDs that have waited too long"},
 };
 
+/* These were unambiguous in 1.0, so scripts may use them. */
+static const struct abbreviation {
+  const char *letters;
+  const char *name;
+} abbreviations[] = {
+    {"e", "explain"},  {"h", "help"},      {"he", "help"},  {"i", "id"},
+    {"m", "module"},   {"se", "service"},  {"st", "state"}, {"v", "version"},
+    {"ve", "version"}, {"ver", "version"},
+};
+
 enum {
   FIRST_OPTION = LENGTH(view_flags),
   FIRST_FILTER = FIRST_OPTION + LENGTH(option_flags),
@@ -71,7 +81,7 @@ static struct {
   struct flag items[MAX_FLAGS];
   size_t count;
   char filter_names[MAX_KEYS][32];
-  struct option options[MAX_FLAGS + 1];
+  struct option options[MAX_FLAGS + LENGTH(abbreviations) + 1];
   char letters[3 * MAX_FLAGS + 2];
 } flags;
 
@@ -106,6 +116,16 @@ static void add_key_flag(size_t index) {
                          .help = key->help});
 }
 
+static void add_abbreviations(void) {
+  for (size_t i = 0; i < LENGTH(abbreviations); i++) {
+    const struct option *whole = flags.options;
+    while (strcmp(whole->name, abbreviations[i].name) != 0)
+      whole++;
+    flags.options[flags.count + i] = *whole;
+    flags.options[flags.count + i].name = abbreviations[i].letters;
+  }
+}
+
 static void gather_flags(void) {
   if (flags.count > 0)
     return;
@@ -119,6 +139,7 @@ static void gather_flags(void) {
       add_key_flag(i);
   for (size_t i = 0; i < LENGTH(shorthand_flags); i++)
     add_flag(shorthand_flags[i]);
+  add_abbreviations();
 }
 
 static void describe_unknown(const char *word, struct error *error) {
