@@ -173,12 +173,9 @@ static void select_owners(const struct selector *selector) {
 
 static void add_empty_service(const struct selector *selector,
                               const char *name) {
-  struct row row = {.facts = {.service = name, .id.state = CM_STATE_COUNT}};
-  struct candidate name_alone = row.facts;
+  struct row row = {.facts = candidate_of_service(name)};
 
-  name_alone.role = ROLE_COUNT;
-  name_alone.id.port_space = SPACE_COUNT;
-  if (filter_matches(&selector->arguments->filter, &name_alone))
+  if (filter_matches(&selector->arguments->filter, &row.facts))
     PUSH(&selector->out->rows, row);
 }
 

@@ -29,6 +29,7 @@ struct candidate candidate_of_domain(const struct device *device,
                                      const struct tracked_domain *tracked);
 struct candidate candidate_of_session(const struct session *session);
 struct candidate candidate_of_outcome(const struct outcome *outcome);
+struct candidate candidate_of_service(const char *name); /* and nothing else */
 
 /* What a key looks at: some bytes, a number, or both, as in an address and its
  * port. Matching sees nothing else of a candidate. */

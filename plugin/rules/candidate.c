@@ -60,3 +60,10 @@ struct candidate candidate_of_outcome(const struct outcome *outcome) {
                                 outcome->device[0] ? outcome->device : NULL,
                             .role = outcome->role};
 }
+
+struct candidate candidate_of_service(const char *name) {
+  return (struct candidate){
+      .id = {.state = CM_STATE_COUNT, .port_space = SPACE_COUNT},
+      .service = name,
+      .role = ROLE_COUNT};
+}

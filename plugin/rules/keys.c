@@ -45,7 +45,7 @@ static struct fact remote_port(const struct candidate *it) {
 }
 
 static struct fact port_space(const struct candidate *it) {
-  return number_if(true, it->id.port_space);
+  return number_if(it->id.port_space != SPACE_COUNT, it->id.port_space);
 }
 
 static struct fact device(const struct candidate *it) {

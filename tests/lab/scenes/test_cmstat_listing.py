@@ -166,6 +166,14 @@ def test_summary_shows_a_service_that_should_have_ids(scene):
                         "--service", "verbs") == []
 
 
+def test_a_service_without_ids_has_nothing_but_its_name(scene):
+    columns = cmstat_ids("--qp", "-o", "all")[0]
+    [row] = json.loads(cmstat(
+        "-j", "--qp", "--set", "AlwaysReport=none", "--service", "none",
+        "--group-by", ",".join(columns)).stdout)["summary"]
+    assert row == {**dict.fromkeys(columns), "service": "none", "count": 0}
+
+
 def test_group_by_and_sort(scene):
     assert cmstat_table("--group-by", "peer,up", "--device", "rxe0") == [
         ["REMOTE_ADDRESS", "UP", "COUNT"],
