@@ -66,5 +66,7 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     pager.okay(page, "cable/1 is active again")
     read = pager.daemon.fresh_read()
     assert read.value("host", "objects-sessions-down") == 0
-    # The kernel may still hold a dead connection's ID in `connect`.
-    assert read.value("host", "objects-up") >= 2
+    assert read.value("service-nfs-client", "objects-up") == 1
+    # The old connection's ID stays in `connect` while ib_iser waits for an
+    # answer to its goodbye.
+    assert read.value("service-iser-initiator", "objects-up") in (1, 2)
