@@ -170,6 +170,14 @@ class Lab(contextlib.ExitStack):
         return self.adopt(int(run(*wrapper, "actor", name, part, address, port,
                                   *number)))
 
+    def rping(self, daemon, address=ADDRESS):
+        """Gives the server, the client, and a read that has their IDs."""
+        server = self.start("rping", "-s", "-a", address, "-p", "7174")
+        daemon.read_until(lambda r: r.states("process-rping") == {"listen": 1})
+        client = self.start("rping", "-c", "-a", address, "-p", "7174")
+        return server, client, daemon.read_until(
+            lambda r: r.states("process-rping") == {"listen": 1, "connect": 2})
+
     def knock(self, name, port, count, address=ADDRESS):
         """Tries connections in turn. Gives (established, failed)."""
         return tuple(map(int, run("actor", name, "knock", address, port,

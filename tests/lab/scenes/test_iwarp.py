@@ -29,11 +29,7 @@ def test_nvmeof_is_named_at_both_ends(lab):
 
 def test_rping_comes_and_goes(lab):
     daemon = lab.collectd()
-    server = lab.start("rping", "-s", "-a", ADDRESS, "-p", "7174")
-    daemon.read_until(lambda r: r.states("process-rping") == {"listen": 1})
-    client = lab.start("rping", "-c", "-a", ADDRESS, "-p", "7174")
-    read = daemon.read_until(
-        lambda r: r.states("process-rping") == {"listen": 1, "connect": 2})
+    server, client, read = lab.rping(daemon, ADDRESS)
     assert_agrees_with_iproute2(read)
     assert sorted((row["role"], row["pid"]) for row in cmstat_ids()) == [
         ("client", client.pid), ("server", server.pid), ("server", server.pid)]

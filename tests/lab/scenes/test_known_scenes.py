@@ -59,11 +59,7 @@ def test_rping_comes_and_goes(lab):
     daemon = lab.collectd()
     assert daemon.next_read().totals("port") == {"rxe0-1": 0}
 
-    server = lab.start("rping", "-s", "-a", ADDRESS, "-p", "7174")
-    daemon.read_until(lambda r: r.states("process-rping") == {"listen": 1})
-    client = lab.start("rping", "-c", "-a", ADDRESS, "-p", "7174")
-    read = daemon.read_until(
-        lambda r: r.states("process-rping") == {"listen": 1, "connect": 2})
+    server, client, read = lab.rping(daemon)
     assert_agrees_with_iproute2(read)
 
     lab.kill(server.pid, client.pid)
