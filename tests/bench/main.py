@@ -1,10 +1,11 @@
 """Runs scenes of the benchmark, in the guest.
 
     main.py NAME...           runs those scenes, which must be of one topic
-    main.py --plan [NAME...]  prints a kernel and its scenes for each boot
+    main.py --plan [NAME...]  prints the guest's flags and scenes for each boot
 
 A topic is a file in scenes/. It has SCENES, a list of functions; HALF,
-"reader" or "host"; and perhaps KERNEL. A name is a half, a topic or a scene.
+"reader" or "host"; and perhaps KERNEL or IS_DETERMINISTIC, for the guest's -k
+and -d. A name is a half, a topic or a scene.
 """
 
 import importlib
@@ -31,7 +32,8 @@ def plan(names):
             if not names or own_names.intersection(names):
                 chosen.append(scene.__name__)
         if chosen:
-            print(getattr(topic, "KERNEL", "6.12"), *chosen)
+            flags = "-dk" if hasattr(topic, "IS_DETERMINISTIC") else "-k"
+            print(flags + getattr(topic, "KERNEL", "6.12"), *chosen)
     if unknown:
         sys.exit(f"bench: no half, topic or scene is called {min(unknown)}")
 

@@ -22,7 +22,10 @@ class Repeater:
         self.cpu = 0
         if says_ready:
             self.process.stderr.readline()
-            self.cpu = self.cpu_so_far()
+            self.start_timing()
+
+    def start_timing(self):
+        self.cpu = self.cpu_so_far()
 
     def cpu_so_far(self):
         # The id that clock_getcpuclockid(3) gives: all threads of a process.

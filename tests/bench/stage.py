@@ -60,6 +60,12 @@ def hold_connections(count):
     hold("lab/actor", "client", "connect", "192.0.2.1", 7000, count)
 
 
+def dial(manner, count):
+    """Makes and closes connections. Gives seconds."""
+    return float(
+        run_tool("lab/dial", "dial", manner, "192.0.2.1", 7000, count))
+
+
 def add_wildcard_listeners(count=1, *flags):
     hold_ids(count, "-s", "listen", *flags, address="0.0.0.0")
 

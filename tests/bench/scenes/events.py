@@ -3,18 +3,18 @@
 import re
 import subprocess
 import time
-from pathlib import Path
-from statistics import median
+from math import exp, log, sqrt
+from statistics import mean, median, stdev
 
 from measure import BUILD, collectd
 from report import report
-from stage import run_tool, scaled
+from stage import dial, scaled
 
 HALF = "host"
 ADDRESS = "192.0.2.1"
 ON = "ReportEvents true"
 MIB = 1 << 20
-PAIRS = 9
+PAIRS = 59
 PUTVAL = re.compile(r"PUTVAL bench/rdma_cm-(\S+) \S+ (.+):(.+)")
 
 
@@ -24,47 +24,24 @@ def started(options):
     return program
 
 
-def dial(manner, count):
-    """Gives seconds."""
-    return float(run_tool("lab/dial", "dial", manner, ADDRESS, 7000, count))
-
-
-def time_set_ups(options, manner, count):
+def time_set_ups(options, count):
     with started(options):
-        return dial(manner, count)
+        dial("whole", count // 4 + 1)  # the emulator translates the new code
+        return dial("whole", count)
 
 
-def tracer_share(manner, count):
-    """The time in the BPF programs, by the kernel's own clock, and that of the
-    daemon, as a share of the time that the set-ups took."""
-    switch = Path("/proc/sys/kernel/bpf_stats_enabled")
-    with started(ON) as program:
-        switch.write_text("1")
-        seconds = dial(manner, count)
-        switch.write_text("0")
-        daemon = program.read() / 1000
-        details = "".join(path.read_text() for path in Path(
-            f"/proc/{program.process.pid}/fdinfo").iterdir())
-    kernel = sum(map(int, re.findall(r"run_time_ns:\s*(\d+)", details))) / 1e9
-    return kernel / seconds, daemon / seconds
-
-
-def set_ups():
-    count = scaled(300)
-    for manner, words in ("whole", "with QPs"), ("bare", "with no QP"):
-        dial(manner, count // 10 + 1)
-        pairs = []
-        for turn in range(scaled(PAIRS)):
-            order = ("", ON) if turn % 2 else (ON, "")
-            pairs.append({options: count / time_set_ups(options, manner, count)
-                          for options in order})
-        ratios = sorted(pair[ON] / pair[""] for pair in pairs)
-        print(f"Connections made and closed one after another, {words}")
-        print(f"    a second: off {median(p[''] for p in pairs):.0f}, "
-              f"on {median(p[ON] for p in pairs):.0f}; on/off "
-              f"{median(ratios):.3f} ({ratios[0]:.2f} to {ratios[-1]:.2f})")
-        print("    of their time: the BPF programs {:.1%}, collectd {:.1%}"
-              .format(*tracer_share(manner, count)))
+def set_ups_by_time():
+    """See set_ups.py for a steadier measure."""
+    count = scaled(100)
+    logs = []
+    for turn in range(scaled(PAIRS) + 1):
+        order = ("", ON) if turn % 2 else (ON, "")
+        seconds = {options: time_set_ups(options, count) for options in order}
+        logs.append(log(seconds[""] / seconds[ON]))
+    middle, doubt = mean(logs), 2 * stdev(logs) / sqrt(len(logs))
+    print("Connections made and closed one after another, with QPs")
+    print(f"    their rate, on/off {exp(middle):.3f}; within two standard "
+          f"errors, {exp(middle - doubt):.3f} to {exp(middle + doubt):.3f}")
 
 
 def counters_after(program, moment):
@@ -127,4 +104,4 @@ def idle_tracer():
     print(f"    RSS +{(sizes['on'] - sizes['off']) / MIB:.1f} MiB")
 
 
-SCENES = [set_ups, storms, idle_tracer]
+SCENES = [set_ups_by_time, storms, idle_tracer]

@@ -50,10 +50,9 @@ def in_turns_of_one_read(starts):
         return in_turns(measures, 2 * ROUNDS - 1)
 
 
-def report_first_reads(case, rounds):
-    costs = {}
-    costs["first"], costs["steady"] = first_and_steady(collectd, rounds)
-    costs["rdma-cmstat --summary"] = cmstat("--summary")
+def report_first_reads(case):
+    costs = in_turns({"rdma-cmstat --summary": lambda: cmstat("--summary")})
+    costs["first"], costs["steady"] = first_and_steady(collectd, ROUNDS)
     report(f"{case}, collectd", costs, "first/steady",
            "rdma-cmstat --summary/steady")
     return costs["steady"]
@@ -89,10 +88,10 @@ def huge():
     report(f"{size:,} IDs", costs, "collectd/released", "collectd/bare gets",
            "reader/bare gets", "plain/collectd", "with 1,000 rules/collectd")
     report_memory(size, empty_peak)
-    smaller = report_first_reads(f"{size:,} IDs", ROUNDS)
+    smaller = report_first_reads(f"{size:,} IDs")
 
     hold_steady_ids(size, first_host=4)
-    larger = report_first_reads(f"{2 * size:,} IDs", 1)
+    larger = report_first_reads(f"{2 * size:,} IDs")
     print(f"    a steady read costs {larger / smaller:.2f} times that of "
           f"{size:,} IDs")
 

@@ -1,13 +1,16 @@
-"""Thousands of owners, beside the same IDs under one."""
+"""Thousands of owners, beside as many IDs under one on a second device."""
 
+from contextlib import ExitStack
 from statistics import mean
+from time import sleep
 
-from measure import collectd, steady
-from report import in_turns, report
-from stage import hold, hold_steady_ids, release_all, scaled
+from measure import collectd
+from report import report
+from stage import add_devices, hold, hold_steady_ids, scaled
 
 HALF = "host"
 OPTIONS = {"": "", " with CgroupName": 'CgroupName "/(job_[0-9]+)"'}
+DEVICES = {"many": "rxe1", "one": "rxe0"}
 # Owners are looked at again by the clock, so a read's share of that depends on
 # the interval. Five reads at the usual one cover a whole turn.
 INTERVAL = 10
@@ -15,23 +18,29 @@ READS = 5
 
 
 def compare_owners(mode, count, case):
+    add_devices(2)
     hold_steady_ids(count)
-    costs = in_turns({
-        f"one{name}": lambda options=options: steady(collectd(0.4, options))
-        for name, options in OPTIONS.items()})
-    release_all()
+    hold("lab/makeids", "job", mode, "198.51.100.1", 1024, count)
 
-    hold("lab/makeids", "job", mode, "192.0.2.1", 1024, count)
-    plain, with_cgroups = OPTIONS.values()
-    with collectd(scaled(INTERVAL), plain) as one:
-        one.read()
-        with collectd(scaled(INTERVAL), with_cgroups) as other:
-            other.read()
-            reads = [(one.read(), other.read()) for _ in range(READS)]
-    for name, own_reads in zip(OPTIONS, zip(*reads)):
-        costs[f"many{name}"] = mean(own_reads)
-    report(f"{count:,} {case} with one ID each", costs,
-           *(f"many{name}/one{name}" for name in OPTIONS))
+    with ExitStack() as stack:
+        programs = {}
+        for suffix, options in OPTIONS.items():
+            for name, device in DEVICES.items():
+                program = stack.enter_context(collectd(
+                    scaled(INTERVAL), f'{options}\nDevice "{device}"'))
+                programs[name + suffix] = program
+                program.read()
+                sleep(1)  # so that they read one after another
+
+        def turn():
+            reads = [[program.read() for program in programs.values()]
+                     for _ in range(READS)]
+            return dict(zip(programs, map(mean, zip(*reads))))
+
+        # In the first, the kernel has yet to make the files of /proc.
+        for which in "the first minute", "later":
+            report(f"{count:,} {case} with one ID each, {which}", turn(),
+                   *(f"many{suffix}/one{suffix}" for suffix in OPTIONS))
 
 
 def processes():
