@@ -49,9 +49,13 @@ const char program_license[] SEC("license") = "Dual MIT/GPL";
 
 static __always_inline __u32 pid_in(__u32 namespace, struct pid *pid) {
   char *numbers = (char *)pid + bpf_core_field_offset(struct pid, numbers);
-  __u32 deepest = BPF_CORE_READ(pid, level);
+  /* Or clang 19 folds the loop's two limits into one, which the verifier of
+   * Linux 6.1 cannot follow. */
+  volatile __u32 deepest = BPF_CORE_READ(pid, level);
 
-  for (__u64 level = 0; level <= deepest && level <= MAX_PID_LEVEL; level++) {
+  for (__u64 level = 0; level <= MAX_PID_LEVEL; level++) {
+    if (level > deepest)
+      break;
     struct upid *number =
         (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
     if (!namespace || BPF_CORE_READ(number, ns, ns.inum) == namespace)
