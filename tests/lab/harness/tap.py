@@ -49,5 +49,8 @@ class Reporter:
 
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config):
+    # pytest 8 asks for this whenever it explains a failed comparison.
+    writer = config.get_terminal_writer()
+    config.get_terminal_writer = lambda: writer
     config.pluginmanager.unregister(name="terminalreporter")
     config.pluginmanager.register(Reporter())
