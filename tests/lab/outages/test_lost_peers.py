@@ -67,6 +67,5 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     read = pager.daemon.fresh_read()
     assert read.value("host", "objects-sessions-down") == 0
     assert read.value("service-nfs-client", "objects-up") == 1
-    # The old connection's ID stays in `connect` while ib_iser waits for an
-    # answer to its goodbye.
+    # ib_iser keeps the old connection's ID in `connect` for a while.
     assert read.value("service-iser-initiator", "objects-up") in (1, 2)

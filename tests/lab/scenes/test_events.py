@@ -171,6 +171,14 @@ def test_a_kernel_consumer_and_the_cause_of_its_outage(lab):
     assert f"{ADDRESS}:4420" in told.message
 
 
+def test_nfs_and_iser(lab):
+    daemon = start_tracing(lab)
+    lab.shell("start_nfs && start_iser", undo="stop_iser; stop_nfs")
+    read = daemon.fresh_read()
+    for name in "nfs-client", "nfs-server", "iser-initiator", "iser-target":
+        assert outcomes(read, f"service-{name}") == {"established": 1}
+
+
 def test_failing_attempts_are_told_with_service_peer_and_reason(lab):
     rules = lab.write("rules.yaml", "rules: [{service: app, process: eager}]")
     daemon = start_tracing(
