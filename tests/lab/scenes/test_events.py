@@ -1,6 +1,7 @@
 """ReportEvents: the outcome of every attempt, through collectd."""
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import time
@@ -62,6 +63,18 @@ def bpf_objects():
     return count
 
 
+def skipped_by_the_kernel(daemon):
+    """Linux 7.3 skips a program that it has preempted on the same CPU."""
+    daemon.signal(signal.SIGSTOP)  # or its descriptors come and go
+    wait_until(lambda: all(
+        "State:\tT" in path.read_text() for path in Path(
+            f"/proc/{daemon.process.pid}/task").glob("*/status")), "a stop")
+    details = "".join(path.read_text() for path in Path(
+        f"/proc/{daemon.process.pid}/fdinfo").iterdir())
+    daemon.signal(signal.SIGCONT)
+    return sum(map(int, re.findall(r"recursion_misses:\s*(\d+)", details)))
+
+
 def assert_only_tracing_fails(lab, daemon, *words):
     daemon.expect_problem(words[0])
     lab.hold_ids("holder", 2)
@@ -112,7 +125,7 @@ def test_each_attempt_counts_once_at_each_end(lab):
         "established": 40, "rejected": 30, "declined": 30, "no_listener": 7}
     assert 0 < read.value("host", "total_time_in_ms-connect") < 40 * 60000
     assert read.value("device-rxe0", "connections-created") - before == 107
-    assert read.value("host", "errors-events") == 0
+    assert read.value("host", "errors-events") == skipped_by_the_kernel(daemon)
 
 
 @with_btf
