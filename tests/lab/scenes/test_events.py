@@ -125,7 +125,9 @@ def test_each_attempt_counts_once_at_each_end(lab):
         "established": 40, "rejected": 30, "declined": 30, "no_listener": 7}
     assert 0 < read.value("host", "total_time_in_ms-connect") < 40 * 60000
     assert read.value("device-rxe0", "connections-created") - before == 107
-    assert read.value("host", "errors-events") == skipped_by_the_kernel(daemon)
+    may_skip = os.environ["LAB_KERNEL"] == "newest"
+    assert read.value("host", "errors-events") == (
+        skipped_by_the_kernel(daemon) if may_skip else 0)
 
 
 @with_btf
