@@ -1,11 +1,11 @@
 """Runs scenes of the benchmark, in the guest.
 
     main.py NAME...           runs those scenes, which must be of one topic
-    main.py --plan [NAME...]  prints the guest's flags and scenes for each boot
+    main.py --plan [NAME...]  prints the guest's flag and scenes for each boot
 
 A topic is a file in scenes/. It has SCENES, a list of functions; HALF,
-"reader" or "host"; and perhaps KERNEL or IS_DETERMINISTIC, for the guest's -k
-and -d. A name is a half, a topic or a scene.
+"reader" or "host"; and perhaps GUEST_FLAG, one word to pass to the lab's
+`guest`. A name is a half, a topic or a scene.
 """
 
 import importlib
@@ -32,8 +32,7 @@ def plan(names):
             if not names or own_names.intersection(names):
                 chosen.append(scene.__name__)
         if chosen:
-            flags = "-dk" if hasattr(topic, "IS_DETERMINISTIC") else "-k"
-            print(flags + getattr(topic, "KERNEL", "6.12"), *chosen)
+            print(getattr(topic, "GUEST_FLAG", "-k6.12"), *chosen)
     if unknown:
         sys.exit(f"bench: no half, topic or scene is called {min(unknown)}")
 

@@ -21,11 +21,11 @@ def many_rules():
     return 'RulesFile "/run/rules.yaml"'
 
 
-def first_and_steady(start, rounds):
+def first_and_steady():
     """Medians of both. The first read includes starting the program."""
     firsts, steadies = [], []
-    for _ in range(rounds):
-        with start() as program:
+    for _ in range(ROUNDS):
+        with collectd() as program:
             firsts.append(program.read())
             steadies += program.reads(2)
     return median(firsts), median(steadies)
@@ -52,7 +52,7 @@ def in_turns_of_one_read(starts):
 
 def report_first_reads(case):
     costs = in_turns({"rdma-cmstat --summary": lambda: cmstat("--summary")})
-    costs["first"], costs["steady"] = first_and_steady(collectd, ROUNDS)
+    costs["first"], costs["steady"] = first_and_steady()
     report(f"{case}, collectd", costs, "first/steady",
            "rdma-cmstat --summary/steady")
     return costs["steady"]

@@ -8,7 +8,7 @@ from report import in_turns, report
 from stage import scaled, shell
 
 HALF = "host"
-KERNEL = "newest"
+GUEST_FLAG = "-knewest"
 
 
 def measure(interval):

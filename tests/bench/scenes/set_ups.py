@@ -10,7 +10,7 @@ from report import in_turns
 from stage import dial, scaled
 
 HALF = "host"
-IS_DETERMINISTIC = True
+GUEST_FLAG = "-d"
 
 
 def rate(options, manner, count):
