@@ -20,7 +20,7 @@ setup_file() {
   setup
   choose_ports
   boot_guest -k newest -n -p "$NODE_EXPORTER:9100"
-  make -s -C "$BUILD" install DESTDIR="$work/root"
+  make -s -C "$BUILD" install DESTDIR="$work/root" >/dev/null
 
   # The times are an operator's, so the test shortens them.
   edited "$work/root/usr/lib/systemd/system/$unit.service" '--watch 15' '--watch 1' \

@@ -36,7 +36,7 @@ stop_all() {
 
 # boot_guest [OPTION...]: returns at once; in_guest waits for the boot.
 boot_guest() {
-  spawn guest "$SOURCE/tests/lab/guest" -t 900 "$@" "$SOURCE/tests/stage/obey" "$work"
+  spawn guest "$SOURCE/tests/lab/guest" -s -t 900 "$@" "$SOURCE/tests/stage/obey" "$work"
   guest_pid=$!
   export guest_pid
 }
