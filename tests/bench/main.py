@@ -32,7 +32,7 @@ def plan(names):
             if not names or own_names.intersection(names):
                 chosen.append(scene.__name__)
         if chosen:
-            print(getattr(topic, "GUEST_FLAG", "-k6.12"), *chosen)
+            print(getattr(topic, "GUEST_FLAG", ""), *chosen, sep=",")
     if unknown:
         sys.exit(f"bench: no half, topic or scene is called {min(unknown)}")
 

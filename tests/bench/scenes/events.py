@@ -14,7 +14,7 @@ HALF = "host"
 ADDRESS = "192.0.2.1"
 ON = "ReportEvents true"
 MIB = 1 << 20
-PAIRS = 59
+PAIRS = 60
 PUTVAL = re.compile(r"PUTVAL bench/rdma_cm-(\S+) \S+ (.+):(.+)")
 
 
@@ -34,7 +34,7 @@ def set_ups_by_time():
     """See set_ups.py for a steadier measure."""
     count = scaled(100)
     logs = []
-    for turn in range(scaled(PAIRS) + 1):
+    for turn in range(max(scaled(PAIRS), 2)):
         order = ("", ON) if turn % 2 else (ON, "")
         seconds = {options: time_set_ups(options, count) for options in order}
         logs.append(log(seconds[""] / seconds[ON]))
