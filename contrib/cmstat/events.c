@@ -83,7 +83,8 @@ static bool announce(struct follower *follower,
   if (reading->fault)
     die(EXIT_FAILURE, "%s", reading->fault);
   if (reading->lost)
-    say("%" PRIu64 " events were lost", reading->lost);
+    say("%" PRIu64 " %s lost", reading->lost,
+        reading->lost == 1 ? "event was" : "events were");
   if (!reading->is_tracing && follower->stage == STARTING) {
     say("waiting for the rdma_cm module to be loaded");
     follower->stage = WAITING;

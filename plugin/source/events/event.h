@@ -11,6 +11,7 @@ enum {
   EVENT_SOCKADDR_SIZE = 32, /* up to the port of a sockaddr_ib */
   EVENT_CGROUPS_SIZE = 4096,
   TRACED_DEVICES = 4096,
+  TRACER_COPIES = 3, /* of each program: see bpf/stand_ins.h */
 };
 
 /* Up to EVENT_DISCONNECTED, the kernel's enum rdma_cm_event_type. */
@@ -67,6 +68,12 @@ struct event {
   __u8 remote[EVENT_SOCKADDR_SIZE];
   char device[EVENT_NAME_SIZE];
   char owner[EVENT_NAME_SIZE]; /* a module's or process's name, or empty */
+};
+
+/* Of calls of the tracepoints. */
+struct copy_counts {
+  __u32 stood_in;                 /* taken by a copy other than the first */
+  __u32 passed_on[TRACER_COPIES]; /* for lack of memory */
 };
 
 struct tracer_settings {

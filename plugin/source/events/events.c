@@ -12,6 +12,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+enum { REST_MS = 10 };
+
 struct created {
   struct device_count counts[TRACED_DEVICES]; /* by index */
   size_t count;
@@ -34,6 +36,7 @@ struct events {
   uint32_t skipped;
   uint64_t lost; /* since the last read */
   bool has_news;
+  bool is_prompt;
 
   id_set unanswered;
   struct created created[2]; /* at the last read, and at the one before */
@@ -111,7 +114,12 @@ static void *keep_draining(void *context) {
       return NULL;
     pthread_mutex_lock(&events->lock);
     calls->drain(events->tracer);
+    bool is_prompt = events->is_prompt;
     pthread_mutex_unlock(&events->lock);
+    /* Waking this thread can preempt the BPF program that woke it. In a storm,
+     * a wake-up for each event would hold up its stand-ins too. */
+    if (is_prompt)
+      poll(sources, 1, REST_MS);
   }
 }
 
@@ -258,6 +266,7 @@ int events_wait(struct events *events, int timeout_ms) {
 
   if (events->tracer) {
     pthread_mutex_lock(&events->lock);
+    events->is_prompt = true;
     events->loader.calls->be_prompt(events->tracer);
     events->loader.calls->drain(events->tracer);
     pthread_mutex_unlock(&events->lock);

@@ -2,6 +2,8 @@
  * removes it all when the process ends, however it ends. */
 #include "tracer.h"
 
+#include "copies.h"
+
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -11,7 +13,7 @@
 #include <sys/stat.h>
 
 /* More than the ring holds, so that a drain takes all that came before it. */
-enum { DRAIN_LIMIT = 8192, MAX_PROGRAMS = 8 };
+enum { DRAIN_LIMIT = 8192, MAX_PROGRAMS = 8 * TRACER_COPIES };
 
 extern const unsigned char tracer_program[];
 extern const size_t tracer_program_size;
@@ -25,6 +27,7 @@ struct tracer {
   event_handler *handler;
   void *context;
   unsigned drained;
+  struct untaken untaken;
 };
 
 /* libbpf's log has no context argument. */
@@ -71,7 +74,8 @@ static int load(struct tracer *tracer) {
   }
   if (stat("/proc/self/ns/pid", &namespace) == 0)
     tracer->settings.pid_namespace = (uint32_t) namespace.st_ino;
-  if (bpf_object__load(tracer->object) || send_settings(tracer))
+  if (copies_choose(tracer->object) || bpf_object__load(tracer->object) ||
+      send_settings(tracer))
     return -errno;
 
   tracer->ring =
@@ -80,6 +84,8 @@ static int load(struct tracer *tracer) {
     return -errno;
 
   bpf_object__for_each_program(program, tracer->object) {
+    if (!bpf_program__autoload(program))
+      continue;
     if (tracer->link_count == MAX_PROGRAMS)
       return -E2BIG;
     struct bpf_link *link = bpf_program__attach(program);
@@ -139,21 +145,16 @@ static void drain(struct tracer *tracer) {
   ring_buffer__consume(tracer->ring);
 }
 
-static int count_lost(const struct tracer *tracer, uint32_t *dropped,
+static int count_lost(struct tracer *tracer, uint32_t *dropped,
                       uint32_t *skipped) {
-  struct bpf_program *program;
+  struct skips skips;
 
-  *skipped = 0;
-  bpf_object__for_each_program(program, tracer->object) {
-    struct bpf_prog_info info = {0};
-    uint32_t size = sizeof info;
-    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-      return -errno;
-    *skipped += (uint32_t)info.recursion_misses;
-  }
-  return bpf_map_lookup_elem(map_named(tracer, "lost"), &(uint32_t){0}, dropped)
-             ? -errno
-             : 0;
+  if (copies_count_skips(tracer->object, &skips) ||
+      bpf_map_lookup_elem(map_named(tracer, "lost"), &(uint32_t){0}, dropped))
+    return -errno;
+  untaken_update(&tracer->untaken, &skips);
+  *skipped = tracer->untaken.total;
+  return 0;
 }
 
 static int count_created(const struct tracer *tracer,

@@ -13,7 +13,7 @@
 
 /* An upgrade may replace the file under a running daemon. Change this name with
  * any change to this header or to event.h. */
-#define TRACER_SYMBOL rdma_cm_tracer_1
+#define TRACER_SYMBOL rdma_cm_tracer_2
 
 struct tracer;
 
@@ -40,9 +40,9 @@ struct tracer_calls {
   /* Hands over what has come, but returns even if more keeps coming. */
   void (*drain)(struct tracer *tracer);
 
-  /* Events that found the ring full, and those for which the kernel did not run
-   * the program. */
-  int (*count_lost)(const struct tracer *tracer, uint32_t *dropped,
+  /* Events that found the ring full, and those for which the kernel ran no
+   * copy of the program. */
+  int (*count_lost)(struct tracer *tracer, uint32_t *dropped,
                     uint32_t *skipped);
 
   /* Gives the number of devices that have had an ID. */

@@ -13,7 +13,7 @@ from harness.collectd import Collectd
 from harness.iproute2 import kernel_totals
 from harness.lab import ADDRESS, ADDRESS6, PROGRAMS, run, shell
 from harness.modules import unload_with_users
-from harness.wait import wait_until
+from harness.wait import attempts, wait_until
 
 with_btf = pytest.mark.kernels("6.1", "6.12", "newest")
 
@@ -64,7 +64,7 @@ def bpf_objects():
 
 
 def skipped_by_the_kernel(daemon):
-    """Linux 7.3 skips a program that it has preempted on the same CPU."""
+    """Linux 7 skips a program that it has preempted on the same CPU."""
     daemon.signal(signal.SIGSTOP)  # or its descriptors come and go
     wait_until(lambda: all(
         "State:\tT" in path.read_text() for path in Path(
@@ -125,9 +125,33 @@ def test_each_attempt_counts_once_at_each_end(lab):
         "established": 40, "rejected": 30, "declined": 30, "no_listener": 7}
     assert 0 < read.value("host", "total_time_in_ms-connect") < 40 * 60000
     assert read.value("device-rxe0", "connections-created") - before == 107
-    may_skip = os.environ["LAB_KERNEL"] == "newest"
-    assert read.value("host", "errors-events") == (
-        skipped_by_the_kernel(daemon) if may_skip else 0)
+    assert read.value("host", "errors-events") == 0
+
+
+@pytest.mark.kernels("newest")
+def test_nothing_is_lost_when_the_kernel_skips_the_program(lab):
+    preempt = "/sys/kernel/debug/sched/preempt"
+    lab.shell(f"mount -t debugfs none /sys/kernel/debug; echo full >{preempt}",
+              undo=f"echo lazy >{preempt}; umount /sys/kernel/debug")
+    daemon = start_tracing(lab)
+    before = daemon.fresh_read().value("device-rxe0", "connections-created")
+
+    rounds = 0
+    for rounds, _ in enumerate(attempts(), 1):
+        diallers = [subprocess.Popen(
+            ["dial", "storm", "bare", ADDRESS, str(7000 + i), "50"],
+            stdout=subprocess.DEVNULL) for i in range(6)]
+        assert [dialler.wait() for dialler in diallers] == [0] * 6
+        if skipped_by_the_kernel(daemon) >= 10:
+            break
+    else:
+        pytest.fail("the kernel skipped too few calls to show anything")
+
+    read = settled_read(daemon, ids=0)
+    assert read.value("host", "errors-events") == 0
+    assert outcomes(read, "host") == {"established": rounds * 6 * 100}
+    assert (read.value("device-rxe0", "connections-created") - before
+            == rounds * 6 * 101)
 
 
 @with_btf

@@ -2,11 +2,10 @@
  * attempt. It keeps nothing for an ID, and changes nothing. */
 #include "../event.h"
 #include "kernel.h"
-
-#include <linux/bpf.h>
+#include "maps.h"
+#include "stand_ins.h"
 
 #include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 
 enum {
   RING_SIZE = 1 << 20,
@@ -15,26 +14,28 @@ enum {
   MAX_PID_LEVEL = 32,
 };
 
-/* One program may preempt another, but never itself. So each has a draft. */
-enum draft_slot { FOR_HANDLER, FOR_REQUEST, FOR_REJECT, FOR_DESTROY, DRAFTS };
+enum tracepoint {
+  AT_HANDLER,
+  AT_REQUEST,
+  AT_REJECT,
+  AT_DESTROY,
+  AT_ATTACH,
+  TRACEPOINTS
+};
+
+/* One program may preempt another, but never itself. So each that reports has a
+ * draft. User space makes room for those of the stand-ins. */
+enum { DRAFTS_OF_A_COPY = AT_ATTACH };
 
 struct draft {
   struct event event;
   char cgroups[EVENT_CGROUPS_SIZE];
 };
 
-#define MAP(name, kind, value_type, entries)                                   \
-  struct {                                                                     \
-    __uint(type, kind);                                                        \
-    __uint(max_entries, entries);                                              \
-    __type(key, __u32);                                                        \
-    __type(value, value_type);                                                 \
-  } name SEC(".maps") /* NOLINT(bugprone-macro-parentheses) */
-
 MAP(settings, BPF_MAP_TYPE_ARRAY, struct tracer_settings, 1);
 MAP(lost, BPF_MAP_TYPE_ARRAY, __u32, 1);
 MAP(created, BPF_MAP_TYPE_HASH, __u32, TRACED_DEVICES);
-MAP(drafts, BPF_MAP_TYPE_PERCPU_ARRAY, struct draft, DRAFTS);
+MAP(drafts, BPF_MAP_TYPE_PERCPU_ARRAY, struct draft, DRAFTS_OF_A_COPY);
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -51,7 +52,7 @@ static __always_inline __u32 pid_in(__u32 namespace, struct pid *pid) {
   char *numbers = (char *)pid + bpf_core_field_offset(struct pid, numbers);
   /* Or clang 19 folds the loop's two limits into one, which the verifier of
    * Linux 6.1 cannot follow. */
-  volatile __u32 deepest = BPF_CORE_READ(pid, level);
+  volatile __u32 deepest = pid->level;
 
   for (__u64 level = 0; level <= MAX_PID_LEVEL; level++) {
     if (level > deepest)
@@ -70,7 +71,7 @@ static __always_inline void add_cgroups(struct draft *draft,
   /* Kept in memory, where the verifier does not follow each of its values. */
   volatile __u16 *size = &draft->event.cgroups_size;
   struct list_head *head = &set->cgrp_links;
-  struct list_head *link = BPF_CORE_READ(head, next);
+  struct list_head *link = head->next;
   struct cgroup *cgroup = NULL;
 
   for (int i = 0; i < MAX_CGROUP_NAMES; i++) {
@@ -115,12 +116,12 @@ static __always_inline void add_owner(struct draft *draft,
   }
   /* The ID keeps its thread in memory, but not that thread's leader, which
    * lasts only as long as the process has a pid. */
-  struct pid *pid = BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]);
+  struct pid *pid = task->signal->pids[PIDTYPE_TGID];
   event->pid = pid ? pid_in(pid_namespace, pid) : 0;
   if (!event->pid)
     return;
   bpf_core_read_str(event->owner, sizeof task->comm, &task->group_leader->comm);
-  add_cgroups(draft, BPF_CORE_READ(task, cgroups));
+  add_cgroups(draft, task->cgroups);
 }
 
 static __always_inline bool is_iwarp(const struct rdma_id_private *id) {
@@ -171,27 +172,29 @@ static __always_inline bool has_peer(const struct event *event) {
          words[4] | words[5];
 }
 
-static __always_inline int report(__u32 slot, const struct rdma_id_private *id,
-                                  __u8 type, int status) {
+static __always_inline void report(__u32 copy, const struct rdma_id_private *id,
+                                   enum tracepoint tracepoint, __u8 type,
+                                   int status) {
   /* A wildcard listener is told of each request too. Datagram IDs look each
    * other up, but make no connection. */
-  if (!id || id->state == RDMA_CM_IDLE || id->state == RDMA_CM_LISTEN ||
+  if (id->state == RDMA_CM_IDLE || id->state == RDMA_CM_LISTEN ||
       id->id.qp_type == IB_QPT_UD)
-    return 0;
+    return;
 
   __u32 first = 0;
+  __u32 slot = copy * DRAFTS_OF_A_COPY + tracepoint;
   const struct tracer_settings *wanted = bpf_map_lookup_elem(&settings, &first);
   __u32 *dropped = bpf_map_lookup_elem(&lost, &first);
   struct draft *draft = bpf_map_lookup_elem(&drafts, &slot);
   if (!wanted || !dropped || !draft)
-    return 0;
+    return;
 
   struct event *event = &draft->event;
   __builtin_memset(event, 0, sizeof *event);
   bpf_core_read(event->remote, sizeof event->remote,
                 &id->id.route.addr.dst_addr);
   if (!has_peer(event))
-    return 0;
+    return;
   describe(event, id);
   event->type = type;
   event->status = status;
@@ -203,65 +206,64 @@ static __always_inline int report(__u32 slot, const struct rdma_id_private *id,
       (type != EVENT_DESTROY || event->state != RDMA_CM_DISCONNECT))
     add_owner(draft, id, wanted->pid_namespace);
 
-  /* A wake-up for each event would cost more than all the rest. */
-  bool wake = wanted->is_prompt ||
+  /* A wake-up for each event would cost more than all the rest. It may also
+   * preempt this copy, and the stand-ins must stay free. */
+  bool wake = (wanted->is_prompt && copy == 0) ||
               bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_SIZE / 8;
   __u64 size = sizeof *event + *(volatile __u16 *)&event->cgroups_size;
   if (size > sizeof *draft ||
       bpf_ringbuf_output(&ring, draft, size,
                          wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
     __sync_fetch_and_add(dropped, 1);
-  return 0;
 }
 
-/* A tracepoint's arguments. None is ever NULL, but the verifier cannot know
- * that of a module's. */
-struct arguments {
-  const struct rdma_id_private *id;
-  union {
-    const struct ib_device *device;
-    const struct rdma_cm_event *event;
-  };
-};
-
-/* These are attached in this order, ends before beginnings, so that no attempt
- * is seen to begin and then ends unseen. */
-
-SEC("tp_btf/cm_id_destroy")
-int rdma_cm_destroy(const struct arguments *traced) {
-  return report(FOR_DESTROY, traced->id, EVENT_DESTROY, 0);
+static __always_inline bool takes(__u32 copy, const struct rdma_id_private *id,
+                                  enum tracepoint tracepoint, __u32 detail) {
+  return id && takes_call(copy, (__u64)id->seq_num << 32 |
+                                    (detail * TRACEPOINTS + tracepoint));
 }
 
-SEC("tp_btf/cm_send_rej")
-int rdma_cm_reject(const struct arguments *traced) {
-  return report(FOR_REJECT, traced->id, EVENT_SEND_REJECT, 0);
+static __always_inline void on_cm_id_destroy(const struct arguments *traced,
+                                             __u32 copy) {
+  const struct rdma_id_private *id = traced->id;
+  if (takes(copy, id, AT_DESTROY, 0))
+    report(copy, id, AT_DESTROY, EVENT_DESTROY, 0);
 }
 
-SEC("tp_btf/cm_event_handler")
-int rdma_cm_event(const struct arguments *traced) {
+static __always_inline void on_cm_send_rej(const struct arguments *traced,
+                                           __u32 copy) {
+  const struct rdma_id_private *id = traced->id;
+  if (takes(copy, id, AT_REJECT, 0))
+    report(copy, id, AT_REJECT, EVENT_SEND_REJECT, 0);
+}
+
+static __always_inline void on_cm_event_handler(const struct arguments *traced,
+                                                __u32 copy) {
   const struct rdma_id_private *id = traced->id;
   const struct rdma_cm_event *event = traced->event;
-  if (!id || !event)
-    return 0;
+  if (!event || !takes(copy, id, AT_HANDLER, event->event))
+    return;
 
   /* On iWARP no tracepoint marks the request, so the route stands for it. */
   __u32 type = event->event;
   if (type == EVENT_ADDR_RESOLVED || type > EVENT_DISCONNECTED ||
       (type == EVENT_ROUTE_RESOLVED && !is_iwarp(id)))
-    return 0;
-  return report(FOR_HANDLER, id, (__u8)type, event->status);
+    return;
+  report(copy, id, AT_HANDLER, (__u8)type, event->status);
 }
 
-SEC("tp_btf/cm_send_req")
-int rdma_cm_request(const struct arguments *traced) {
-  return report(FOR_REQUEST, traced->id, EVENT_SEND_REQUEST, 0);
+static __always_inline void on_cm_send_req(const struct arguments *traced,
+                                           __u32 copy) {
+  const struct rdma_id_private *id = traced->id;
+  if (takes(copy, id, AT_REQUEST, 0))
+    report(copy, id, AT_REQUEST, EVENT_SEND_REQUEST, 0);
 }
 
-SEC("tp_btf/cm_id_attach")
-int rdma_cm_attach(const struct arguments *traced) {
+static __always_inline void on_cm_id_attach(const struct arguments *traced,
+                                            __u32 copy) {
   const struct ib_device *device = traced->device;
-  if (!device)
-    return 0;
+  if (!device || !takes(copy, traced->id, AT_ATTACH, device->index))
+    return;
 
   __u32 index = device->index;
   __u32 *count = bpf_map_lookup_elem(&created, &index);
@@ -271,5 +273,12 @@ int rdma_cm_attach(const struct arguments *traced) {
   }
   if (count)
     __sync_fetch_and_add(count, 1);
-  return 0;
 }
+
+/* These are attached in this order, ends before beginnings, so that no attempt
+ * is seen to begin and then ends unseen. */
+PROGRAMS(cm_id_destroy, rdma_cm_destroy)
+PROGRAMS(cm_send_rej, rdma_cm_reject)
+PROGRAMS(cm_event_handler, rdma_cm_event)
+PROGRAMS(cm_send_req, rdma_cm_request)
+PROGRAMS(cm_id_attach, rdma_cm_attach)
