@@ -1,5 +1,7 @@
 #include "attempts.h"
 
+#include "small_pages.h"
+
 #include <errno.h>
 
 enum {
@@ -42,7 +44,8 @@ struct attempts {
 };
 
 struct attempts *attempts_new(void) {
-  return calloc(1, sizeof(struct attempts));
+  return in_small_pages(calloc(1, sizeof(struct attempts)),
+                        sizeof(struct attempts));
 }
 
 void attempts_free(struct attempts *attempts) { free(attempts); }

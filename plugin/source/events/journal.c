@@ -1,6 +1,7 @@
 #include "journal.h"
 
 #include "describe.h"
+#include "small_pages.h"
 
 #include <string.h>
 
@@ -47,11 +48,12 @@ struct journal {
 };
 
 struct journal *journal_new(void) {
+  size_t size = MAX_OUTCOMES * sizeof(struct outcome);
   struct journal *journal = calloc(1, sizeof *journal);
   if (!journal)
     return NULL;
-  journal->filling.outcomes = malloc(MAX_OUTCOMES * sizeof(struct outcome));
-  journal->taken.outcomes = malloc(MAX_OUTCOMES * sizeof(struct outcome));
+  journal->filling.outcomes = in_small_pages(malloc(size), size);
+  journal->taken.outcomes = in_small_pages(malloc(size), size);
   if (journal->filling.outcomes && journal->taken.outcomes)
     return journal;
   journal_free(journal);

@@ -340,6 +340,18 @@ def test_the_ring_is_emptied_between_reads(lab):
     assert read.value("host", "errors-events") == 0
 
 
+@pytest.mark.kernels("newest")
+def test_khugepaged_has_no_tables_to_lock(lab):
+    assert "[always]" in Path(
+        "/sys/kernel/mm/transparent_hugepage/enabled").read_text()
+    daemon = start_tracing(lab)
+    writable = re.findall(
+        r"(?s) rw-p .*?\nSize:\s*(\d+) kB.*?THPeligible:\s*(\d)",
+        Path(f"/proc/{daemon.process.pid}/smaps").read_text())
+    assert writable
+    assert sum(int(kib) for kib, huge in writable if huge == "1") < 4096
+
+
 def test_the_drop_ins_capability_is_enough(lab):
     drop_in = Path(os.environ["SOURCE"], "contrib/systemd-events.conf")
     [capability] = [line.removeprefix("AmbientCapabilities=CAP_").lower()
