@@ -340,16 +340,13 @@ def test_the_ring_is_emptied_between_reads(lab):
     assert read.value("host", "errors-events") == 0
 
 
-@pytest.mark.kernels("newest")
-def test_khugepaged_has_no_tables_to_lock(lab):
-    assert "[always]" in Path(
-        "/sys/kernel/mm/transparent_hugepage/enabled").read_text()
+@pytest.mark.kernels("6.1")  # later ones give threads' stacks the same flag
+def test_the_tables_are_kept_from_khugepaged(lab):
     daemon = start_tracing(lab)
-    writable = re.findall(
-        r"(?s) rw-p .*?\nSize:\s*(\d+) kB.*?THPeligible:\s*(\d)",
+    mappings = re.findall(
+        r"(?s)\nSize:\s*(\d+) kB.*?VmFlags:([^\n]*)",
         Path(f"/proc/{daemon.process.pid}/smaps").read_text())
-    assert writable
-    assert sum(int(kib) for kib, huge in writable if huge == "1") < 4096
+    assert sum(int(kib) for kib, flags in mappings if " nh" in flags) > 7000
 
 
 def test_the_drop_ins_capability_is_enough(lab):
