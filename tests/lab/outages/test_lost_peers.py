@@ -37,7 +37,12 @@ def test_the_targets_machine_loses_power(lab, peer):
 def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     peer.lab.shell(f"{AT_THE_PEER} start_iser_target && silence_iser_target &&"
                    f" start_nfs_target {NEAR_ADDRESS}")
-    lab.shell(f"{AT_THE_PEER} connect_iser && connect_nfs",
+    # ARP fails about 3 seconds into the outage. If iSER has sent no ping by
+    # then, it never does, and the session stays logged in. If its ping has
+    # already timed out, it can hang.
+    pings = ("-n 'node.conn[0].timeo.noop_out_interval' -v 1 "
+             "-n 'node.conn[0].timeo.noop_out_timeout' -v 12")
+    lab.shell(f"{AT_THE_PEER} connect_iser {pings} && connect_nfs",
               undo="disconnect_iser; disconnect_nfs")
     pager = Pager(lab)
     assert pager.first_read.value("host", "objects-up") == 2
