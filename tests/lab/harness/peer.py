@@ -1,4 +1,5 @@
 """The second guest. It runs this file, and obeys the first over a cable."""
+import errno
 import functools
 import traceback
 from multiprocessing.connection import Client, Listener
@@ -35,6 +36,16 @@ class Remote:
         return Remote(self._connection, result) if kind == "object" else result
 
 
+def call_peer():
+    """None while the link, which has only just come up, carries nothing."""
+    try:
+        return Client(CONTROL)
+    except OSError as error:
+        if error.errno != errno.EHOSTUNREACH:
+            raise
+        return None
+
+
 class Peer:
     """`lab` is the second guest's Lab, while that guest is on."""
 
@@ -60,7 +71,7 @@ class Peer:
         (FOLDER / "script").write_text(SCRIPT)
         (FOLDER / "power").touch()
         wait_until(ready.exists, "the second guest", patience=3 * PATIENCE)
-        self.lab = Remote(Client(CONTROL), 0)
+        self.lab = Remote(wait_until(call_peer, "the cable to work"), 0)
 
     def cut_power(self):
         (FOLDER / "power").unlink(missing_ok=True)
