@@ -223,18 +223,22 @@ static __always_inline bool takes(__u32 copy, const struct rdma_id_private *id,
                                     (detail * TRACEPOINTS + tracepoint));
 }
 
+static __always_inline void take_and_report(__u32 copy,
+                                            const struct rdma_id_private *id,
+                                            enum tracepoint tracepoint,
+                                            __u8 type) {
+  if (takes(copy, id, tracepoint, 0))
+    report(copy, id, tracepoint, type, 0);
+}
+
 static __always_inline void on_cm_id_destroy(const struct arguments *traced,
                                              __u32 copy) {
-  const struct rdma_id_private *id = traced->id;
-  if (takes(copy, id, AT_DESTROY, 0))
-    report(copy, id, AT_DESTROY, EVENT_DESTROY, 0);
+  take_and_report(copy, traced->id, AT_DESTROY, EVENT_DESTROY);
 }
 
 static __always_inline void on_cm_send_rej(const struct arguments *traced,
                                            __u32 copy) {
-  const struct rdma_id_private *id = traced->id;
-  if (takes(copy, id, AT_REJECT, 0))
-    report(copy, id, AT_REJECT, EVENT_SEND_REJECT, 0);
+  take_and_report(copy, traced->id, AT_REJECT, EVENT_SEND_REJECT);
 }
 
 static __always_inline void on_cm_event_handler(const struct arguments *traced,
@@ -254,9 +258,7 @@ static __always_inline void on_cm_event_handler(const struct arguments *traced,
 
 static __always_inline void on_cm_send_req(const struct arguments *traced,
                                            __u32 copy) {
-  const struct rdma_id_private *id = traced->id;
-  if (takes(copy, id, AT_REQUEST, 0))
-    report(copy, id, AT_REQUEST, EVENT_SEND_REQUEST, 0);
+  take_and_report(copy, traced->id, AT_REQUEST, EVENT_SEND_REQUEST);
 }
 
 static __always_inline void on_cm_id_attach(const struct arguments *traced,
