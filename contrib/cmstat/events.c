@@ -101,7 +101,7 @@ static bool print_outcomes(struct follower *follower,
                            const struct event_reading *reading,
                            nanoseconds now) {
   const struct snapshot snapshot = {
-      .outcomes = {reading->outcomes, reading->count}};
+      .reading.outcomes = {reading->outcomes, reading->count}};
   const struct verdicts *verdicts = classify(
       follower->classifier, rule_files_set(follower->files), &snapshot);
 

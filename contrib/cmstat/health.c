@@ -100,16 +100,18 @@ static const char *why_blind(const struct observation *seen) {
   const struct snapshot *snapshot = seen->snapshot;
   bool has_reading = false;
 
-  for (size_t i = 0; i < snapshot->device_count; i++)
-    has_reading |= snapshot->devices[i]->reading == READING_FRESH;
+  for (size_t i = 0; i < snapshot->reading.device_count; i++)
+    has_reading |= snapshot->reading.devices[i]->reading == READING_FRESH;
   if (seen->read_failure && !has_reading)
     return seen->read_failure;
   if (!seen->verdicts)
     return "out of memory";
-  if (snapshot->device_count == 0 && snapshot->faults[SOURCE_NAMESPACES])
-    return snapshot->faults[SOURCE_NAMESPACES];
-  return snapshot->faults[SOURCE_PORTS] ? snapshot->faults[SOURCE_PORTS]
-                                        : snapshot->faults[SOURCE_SESSIONS];
+  if (snapshot->reading.device_count == 0 &&
+      snapshot->reading.faults[SOURCE_NAMESPACES])
+    return snapshot->reading.faults[SOURCE_NAMESPACES];
+  return snapshot->reading.faults[SOURCE_PORTS]
+             ? snapshot->reading.faults[SOURCE_PORTS]
+             : snapshot->reading.faults[SOURCE_SESSIONS];
 }
 
 static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
@@ -120,9 +122,9 @@ static void describe_well_host(struct error *summary,
   size_t devices = 0;
   size_t up = 0;
 
-  for (size_t i = 0; i < snapshot->device_count; i++) {
-    devices += snapshot->devices[i]->reading != READING_GONE;
-    FOR_EACH (id, &snapshot->devices[i]->ids)
+  for (size_t i = 0; i < snapshot->reading.device_count; i++) {
+    devices += snapshot->reading.devices[i]->reading != READING_GONE;
+    FOR_EACH (id, &snapshot->reading.devices[i]->ids)
       up += id->is_up;
   }
   if (devices == 0 && settings->devices.selectors.count > 0)
@@ -162,14 +164,14 @@ static void judge(struct answer *answer, const struct report *report,
 static const struct report *watch(struct pipeline *pipeline,
                                   nanoseconds duration) {
   const struct report *report = pipeline_read(pipeline);
-  nanoseconds end = report->seen.snapshot->time + duration;
+  nanoseconds end = report->seen.snapshot->reading.time + duration;
   nanoseconds step = duration / (FEWEST_READS - 1);
 
   step = step < SECOND ? step : SECOND;
-  for (int reads = 1;
-       duration && (reads < FEWEST_READS || report->seen.snapshot->time < end);
+  for (int reads = 1; duration && (reads < FEWEST_READS ||
+                                   report->seen.snapshot->reading.time < end);
        reads++) {
-    nanoseconds due = report->seen.snapshot->time + step;
+    nanoseconds due = report->seen.snapshot->reading.time + step;
     sleep_until(due < end ? due : end);
     report = pipeline_read(pipeline);
   }
@@ -193,8 +195,8 @@ int run_health(struct arguments *arguments) {
   flush_output();
   say_warnings(report->seen.rules, &warned_version);
   for (size_t i = 0; i < SOURCE_COUNT; i++)
-    if (report->seen.snapshot->faults[i] && status != STATUS_UNKNOWN)
-      say("%s", report->seen.snapshot->faults[i]);
+    if (report->seen.snapshot->reading.faults[i] && status != STATUS_UNKNOWN)
+      say("%s", report->seen.snapshot->reading.faults[i]);
   free(answer.problems.items);
   pipeline_free(pipeline);
   return status;

@@ -35,8 +35,8 @@ static bool passes_on_port(const struct filter *filter,
 
 static bool some_port_passes(const struct filter *filter,
                              const struct snapshot *snapshot) {
-  for (size_t i = 0; i < snapshot->device_count; i++) {
-    const struct device *device = snapshot->devices[i];
+  for (size_t i = 0; i < snapshot->reading.device_count; i++) {
+    const struct device *device = snapshot->reading.devices[i];
     if (passes_on_port(filter, device, PORT_ANY))
       return true;
     FOR_EACH (port, &device->ports)

@@ -32,8 +32,8 @@ static const char *why_no_devices(const struct observation *seen,
                                   const struct settings *settings) {
   if (seen->read_failure)
     return seen->read_failure;
-  if (seen->snapshot->faults[SOURCE_NAMESPACES])
-    return seen->snapshot->faults[SOURCE_NAMESPACES];
+  if (seen->snapshot->reading.faults[SOURCE_NAMESPACES])
+    return seen->snapshot->reading.faults[SOURCE_NAMESPACES];
   if (settings->devices.selectors.count > 0)
     return "no RDMA device is selected by the Device option";
   if (!settings->all_namespaces)
@@ -50,7 +50,7 @@ static void check_first_read(const struct observation *seen,
 
   if (seen->rules_failure)
     die(EXIT_FAILURE, "%s", seen->rules_failure);
-  if (seen->snapshot->device_count == 0 && !has_sessions)
+  if (seen->snapshot->reading.device_count == 0 && !has_sessions)
     die(EXIT_FAILURE, "%s", why_no_devices(seen, &arguments->settings));
   give_hints(arguments, seen);
 }
@@ -60,18 +60,18 @@ static bool say_faults(const struct observation *seen, enum view view) {
   const struct snapshot *snapshot = seen->snapshot;
   bool is_whole =
       !seen->read_failure &&
-      !(view == VIEW_SESSIONS && snapshot->faults[SOURCE_SESSIONS]) &&
-      !snapshot->faults[SOURCE_VERBS];
+      !(view == VIEW_SESSIONS && snapshot->reading.faults[SOURCE_SESSIONS]) &&
+      !snapshot->reading.faults[SOURCE_VERBS];
 
   if (seen->rules_failure)
     say("%s", seen->rules_failure);
   if (seen->read_failure)
     say("%s", seen->read_failure);
   for (size_t i = 0; i < SOURCE_COUNT; i++)
-    if (snapshot->faults[i])
-      say("%s", snapshot->faults[i]);
-  for (size_t i = 0; i < snapshot->device_count; i++) {
-    const struct device *device = snapshot->devices[i];
+    if (snapshot->reading.faults[i])
+      say("%s", snapshot->reading.faults[i]);
+  for (size_t i = 0; i < snapshot->reading.device_count; i++) {
+    const struct device *device = snapshot->reading.devices[i];
     if (device->reading == READING_FRESH && device->bare_qp_error) {
       say("some QPs without an ID are missing for %s: %s", device->title,
           strerror(-device->bare_qp_error));
@@ -106,7 +106,7 @@ int run_listing(struct arguments *arguments) {
   bool is_whole = list(seen, arguments);
 
   while (arguments->watch) {
-    sleep_until(seen->snapshot->time + arguments->watch);
+    sleep_until(seen->snapshot->reading.time + arguments->watch);
     seen = &pipeline_read(pipeline)->seen;
     say_warnings(seen->rules, &warned_version);
     if (!arguments->json)

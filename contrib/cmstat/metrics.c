@@ -12,7 +12,7 @@
 
 static void write_report(FILE *stream, const struct report *report) {
   prometheus_write(stream, report->metrics,
-                   wall_time(report->seen.snapshot->time));
+                   wall_time(report->seen.snapshot->reading.time));
 }
 
 /* Closes `fd`. Gives 0 or an errno, as does the next. */
@@ -117,7 +117,7 @@ int run_metrics(struct arguments *arguments) {
     else
       write_report(stdout, report);
     flush_output();
-    sleep_until(report->seen.snapshot->time + arguments->watch);
+    sleep_until(report->seen.snapshot->reading.time + arguments->watch);
   } while (arguments->watch);
 
   bool failed = report->seen.read_failure || report->seen.rules_failure;

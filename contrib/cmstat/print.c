@@ -102,13 +102,13 @@ static void print_json(const row_list *rows, const struct snapshot *snapshot,
   uname(&host);
   json_open(&json, NULL, '{');
   json_string(&json, "host", host.nodename);
-  json_string(&json, "time", time_text(snapshot->time, time));
+  json_string(&json, "time", time_text(snapshot->reading.time, time));
   json_string(&json, "kernel", host.release);
   json_string(&json, "version", PACKAGE_VERSION);
   json_open(&json, "devices", '[');
-  for (size_t i = 0; i < snapshot->device_count; i++)
-    if (snapshot->devices[i]->reading != READING_GONE)
-      write_device(&json, snapshot->devices[i]);
+  for (size_t i = 0; i < snapshot->reading.device_count; i++)
+    if (snapshot->reading.devices[i]->reading != READING_GONE)
+      write_device(&json, snapshot->reading.devices[i]);
   json_close(&json, ']');
 
   json_open(&json,
@@ -130,7 +130,7 @@ void print_listing(const row_list *rows, const struct snapshot *snapshot,
     return;
   }
   if (arguments->watch && !arguments->no_headings)
-    puts(time_text(snapshot->time, time));
+    puts(time_text(snapshot->reading.time, time));
   print_table(rows, arguments);
 }
 

@@ -85,7 +85,7 @@ static bool is_wanted(const struct filter *filter, const struct row *row) {
 
 static void offer(const struct selector *selector, struct row *row) {
   row->facts.service = row->verdict->service->name;
-  row->now = selector->seen->snapshot->time;
+  row->now = selector->seen->snapshot->reading.time;
   row->totals.rows = 1;
   if (is_wanted(&selector->arguments->filter, row))
     PUSH(&selector->out->rows, *row);
@@ -98,9 +98,9 @@ static void offer_ids(const struct selector *selector,
     const struct tracked_id *id = &device->ids.items[i];
     struct row row = {candidate_of_id(device, id), verdicts->ids.items[i],
                       device, .id = id};
-    if (id->path)
-      name_sessions(selector->out, &row, id->path->sessions,
-                    id->path->session_count);
+    if (id->group)
+      name_sessions(selector->out, &row, id->group->sessions,
+                    id->group->session_count);
     offer(selector, &row);
   }
   for (size_t i = 0; i < device->bare_qps.count; i++) {
@@ -131,9 +131,9 @@ static void offer_from_devices(
     void (*offer_from)(const struct selector *, const struct device *,
                        const struct device_verdicts *)) {
   const struct observation *seen = selector->seen;
-  for (size_t i = 0; i < seen->snapshot->device_count; i++)
-    if (seen->snapshot->devices[i]->reading == READING_FRESH)
-      offer_from(selector, seen->snapshot->devices[i],
+  for (size_t i = 0; i < seen->snapshot->reading.device_count; i++)
+    if (seen->snapshot->reading.devices[i]->reading == READING_FRESH)
+      offer_from(selector, seen->snapshot->reading.devices[i],
                  &seen->verdicts->devices.items[i]);
 }
 

@@ -16,6 +16,8 @@
     size_t capacity;                                                           \
   }
 
+typedef ARRAY(char *) string_list;
+
 /* Makes room for `wanted` items in all. Gives 0, or -ENOMEM and no change. */
 #define array_reserve(array, wanted)                                           \
   array_grow(&(array)->items, &(array)->capacity, (wanted),                    \

@@ -107,6 +107,36 @@ struct cm_messages {
   uint64_t count[MESSAGE_GROUP_COUNT][MESSAGE_COUNT];
 };
 
+enum link_error {
+  LINK_RETRANSMITS,
+  LINK_OUT_OF_SEQUENCE,
+  LINK_RETRIES_EXCEEDED,
+  LINK_ERROR_COUNT
+};
+
+/* A port's error counters, with one meaning across drivers. */
+struct link_errors {
+  uint64_t count[LINK_ERROR_COUNT];
+  bool is_kept[LINK_ERROR_COUNT]; /* by this driver */
+};
+
+/* What this host already knows of the way to a peer. */
+struct route {
+  enum {
+    ROUTE_UNKNOWN,
+    ROUTE_FOUND,
+    ROUTE_NONE,
+    ROUTE_NOT_RDMA,  /* it leaves by an interface that is no RDMA port's */
+    ROUTE_NO_ADDRESS /* the local address is no longer this host's */
+  } status;
+  char netdev[NETDEV_NAME_SIZE]; /* may be empty, as may the next */
+  char device[DEVICE_NAME_SIZE];
+  uint32_t port;
+  /* Of the peer itself, so never of one beyond a router. */
+  bool is_peer_silent;      /* to ARP or neighbour discovery */
+  nanoseconds confirmed_at; /* when it last answered those, or 0 */
+};
+
 /* A storage session that this host has set up, and so is meant to have. */
 struct session {
   const char *module; /* whose IDs carry it; one pointer for each name */
@@ -117,9 +147,52 @@ struct session {
   /* The rest may be unknown: FAMILY_NONE, empty or 0. */
   struct endpoint local;
   struct endpoint remote;
+  char zone[NETDEV_NAME_SIZE]; /* of a link-local peer */
   char device[DEVICE_NAME_SIZE];
   uint32_t port;
-  uint32_t queues; /* how many IDs it has when it is up */
+  uint32_t queues;           /* how many IDs it has when it is up */
+  bool is_removed_by_kernel; /* when it gives up, as NVMe and SRP do */
+  bool is_discovery;         /* it carries no I/O */
+  bool
+      is_multipathed; /* over SCSI: its target's other sessions are paths too */
+};
+
+enum path_status {
+  PATH_UNREADABLE,
+  PATH_USABLE,
+  PATH_STANDBY, /* connected, but the target takes no I/O on it at present */
+  PATH_DOWN
+};
+
+/* One way to a volume. */
+struct volume_path {
+  const struct session *session; /* NULL unless it is over RDMA */
+  const char *name;              /* a controller's, or a server's address */
+  char transport[8];
+  char state[24]; /* in its consumer's own word */
+  enum path_status status;
+};
+
+/* An NVMe namespace or an NFS mount that has a path over RDMA. */
+struct volume {
+  const char *name;
+  const char *target;
+  const struct volume_path *paths;
+  size_t path_count;
+};
+
+/* An RDMA port of this host's NVMe target that has subsystems. */
+struct target_port {
+  struct endpoint local; /* may be a wildcard */
+  const char *subsystem; /* the first */
+  bool lacks_address;    /* no interface of this host has it */
+};
+
+/* What the storage consumers have, and so what the host is meant to have. */
+struct storage {
+  ARRAY(const struct session *) sessions;
+  ARRAY(struct volume) volumes;
+  ARRAY(struct target_port) target_ports;
 };
 
 /* How an attempt to connect, or a connection, ended at one of its ends. */

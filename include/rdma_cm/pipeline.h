@@ -29,6 +29,11 @@ void pipeline_free(struct pipeline *pipeline);
 /* Valid until the next read. Failures are in the report; NULL if cancelled. */
 const struct report *pipeline_read(struct pipeline *pipeline);
 
+/* Its two halves. Only the first reads the host, and so can block. */
+const struct reading *pipeline_collect(struct pipeline *pipeline);
+const struct report *pipeline_judge(struct pipeline *pipeline,
+                                    const struct reading *reading);
+
 /* From any thread: ends this read and later ones early. */
 void pipeline_cancel(struct pipeline *pipeline);
 

@@ -13,8 +13,8 @@ void sessions_free(struct sessions *sessions);
 /* Valid until the next read. A session that was there and can no longer be read
  * stays in the list, as SESSION_UNREADABLE. */
 struct session_reading {
-  ARRAY(const struct session *) sessions;
-  const char *fault; /* or NULL; if set, the list may be short */
+  struct storage storage;
+  const char *fault; /* or NULL; if set, the lists may be short */
 };
 
 const struct session_reading *sessions_read(struct sessions *sessions);

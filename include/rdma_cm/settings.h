@@ -5,7 +5,6 @@
 #include "rdma_cm/clock.h"
 #include "rdma_cm/selection.h"
 
-typedef ARRAY(char *) string_list;
 typedef ARRAY(regex_t *) regex_list;
 
 struct settings {

@@ -91,6 +91,8 @@ const char *const problem_kind_names[PROBLEM_KIND_COUNT] = {
     [PROBLEM_PORT_DOWN] = "port_down",
     [PROBLEM_DEVICE_GONE] = "device_gone",
     [PROBLEM_SESSION_DOWN] = "session_down",
+    [PROBLEM_NO_PATH] = "no_path",
+    [PROBLEM_LISTENER_GONE] = "listener_gone",
     [PROBLEM_UNMET] = "unmet",
     [PROBLEM_CONNECTS_FAILING] = "connects_failing",
     [PROBLEM_STUCK] = "stuck",
@@ -99,8 +101,25 @@ const char *const problem_kind_names[PROBLEM_KIND_COUNT] = {
 };
 
 const char *const severity_names[SEVERITY_COUNT] = {
+    [SEVERITY_MUTED] = "muted",
     [SEVERITY_WARNING] = "warning",
     [SEVERITY_FAILURE] = "failure",
+};
+
+const char *const impact_names[IMPACT_COUNT] = {
+    [IMPACT_NONE] = "",
+    [IMPACT_DEGRADED] = "degraded",
+    [IMPACT_STOPPED] = "stopped",
+};
+
+const char *const cause_names[CAUSE_COUNT] = {
+    [CAUSE_NONE] = "",
+    [CAUSE_NO_ROUTE] = "no_route",
+    [CAUSE_PEER_ABSENT] = "peer_absent",
+    [CAUSE_NO_ANSWER] = "no_answer",
+    [CAUSE_REFUSED] = "refused",
+    [CAUSE_DROPS] = "drops",
+    [CAUSE_REMOVED] = "removed",
 };
 
 uint8_t port_space_from_kernel(uint32_t number) {

@@ -103,15 +103,15 @@ static int claim_subjects(struct counter *counter) {
 
   owners_begin(counter);
   peers_begin(counter);
-  for (size_t i = 0; i < snapshot->device_count; i++) {
-    FOR_EACH (tracked, &snapshot->devices[i]->ids)
+  for (size_t i = 0; i < snapshot->reading.device_count; i++) {
+    FOR_EACH (tracked, &snapshot->reading.devices[i]->ids)
       status |= owners_claim(counter, tracked->id.module, tracked->process, 1) |
                 peers_claim(counter, &tracked->id.remote, 1);
-    FOR_EACH (tracked, &snapshot->devices[i]->domains)
+    FOR_EACH (tracked, &snapshot->reading.devices[i]->domains)
       status |= owners_claim(counter, tracked->domain.module, tracked->process,
                              tracked->domain.objects);
   }
-  FOR_EACH (outcome, &snapshot->outcomes)
+  FOR_EACH (outcome, &snapshot->reading.outcomes)
     if (outcome->kind != OUTCOME_CLOSED)
       status |= peers_claim(counter, &outcome->id.remote, 1 + outcome->repeats);
   return status || owners_settle(counter) || peers_settle(counter) ? -ENOMEM
@@ -211,8 +211,8 @@ static int count_domains(struct counter *counter, const struct device *device,
 static int count_devices(struct counter *counter) {
   const struct snapshot *snapshot = counter->seen->snapshot;
 
-  for (size_t i = 0; i < snapshot->device_count; i++) {
-    const struct device *device = snapshot->devices[i];
+  for (size_t i = 0; i < snapshot->reading.device_count; i++) {
+    const struct device *device = snapshot->reading.devices[i];
     const struct device_verdicts *verdicts =
         &counter->seen->verdicts->devices.items[i];
 
@@ -272,9 +272,9 @@ static int count_outcome(struct counter *counter, const struct outcome *outcome,
 static int count_outcomes(struct counter *counter) {
   const struct snapshot *snapshot = counter->seen->snapshot;
 
-  for (size_t i = 0; i < snapshot->outcomes.count; i++)
-    if (snapshot->outcomes.items[i].kind != OUTCOME_CLOSED &&
-        count_outcome(counter, &snapshot->outcomes.items[i],
+  for (size_t i = 0; i < snapshot->reading.outcomes.count; i++)
+    if (snapshot->reading.outcomes.items[i].kind != OUTCOME_CLOSED &&
+        count_outcome(counter, &snapshot->reading.outcomes.items[i],
                       counter->seen->verdicts->outcomes.items[i]))
       return -ENOMEM;
   return 0;
@@ -302,18 +302,18 @@ static void withhold(struct counter *counter) {
   bool *withheld = counter->withheld;
   bool has_history = true;
 
-  for (size_t i = 0; i < snapshot->device_count; i++)
-    has_history &= snapshot->devices[i]->has_history ||
-                   snapshot->devices[i]->reading >= READING_MISSING;
+  for (size_t i = 0; i < snapshot->reading.device_count; i++)
+    has_history &= snapshot->reading.devices[i]->has_history ||
+                   snapshot->reading.devices[i]->reading >= READING_MISSING;
   withheld[METRIC_STUCK] = withheld[METRIC_OPENED] = withheld[METRIC_CLOSED] =
       !has_history;
-  withheld[METRIC_VERBS] = snapshot->faults[SOURCE_VERBS] != NULL;
+  withheld[METRIC_VERBS] = snapshot->reading.faults[SOURCE_VERBS] != NULL;
   withheld[METRIC_ESTABLISHED] = withheld[METRIC_FAILED] =
       withheld[METRIC_FAILED_BY_REASON] = withheld[METRIC_CONNECT_TIME] =
-          snapshot->faults[SOURCE_EVENTS] != NULL;
+          snapshot->reading.faults[SOURCE_EVENTS] != NULL;
   counter->host->read.withheld[METRIC_SESSIONS] =
       counter->host->read.withheld[METRIC_SESSIONS_DOWN] =
-          snapshot->faults[SOURCE_SESSIONS] != NULL;
+          snapshot->reading.faults[SOURCE_SESSIONS] != NULL;
 }
 
 static void count_what_every_read_sends(const struct counter *counter,
@@ -325,15 +325,17 @@ static void count_what_every_read_sends(const struct counter *counter,
     add(counter, host, METRIC_PROBLEMS, 0, health->open[kind]);
     add(counter, host, METRIC_PROBLEMS_BY_KIND, kind, health->open[kind]);
   }
-  for (size_t i = 0; i < snapshot->device_count; i++)
+  for (size_t i = 0; i < snapshot->reading.device_count; i++)
     add(counter, host, METRIC_DEVICES, 0,
-        snapshot->devices[i]->reading < READING_MISSING);
+        snapshot->reading.devices[i]->reading < READING_MISSING);
   add(counter, host, METRIC_READ_ERRORS, 0,
-      snapshot->failed_reads ? snapshot->failed_reads : !counter->has_counted);
+      snapshot->reading.failed_reads ? snapshot->reading.failed_reads
+                                     : !counter->has_counted);
   add(counter, host, METRIC_RULES_ERRORS, 0,
       counter->seen->rules_failure != NULL);
   add(counter, host, METRIC_EVENT_ERRORS, 0,
-      snapshot->lost_events + (snapshot->faults[SOURCE_EVENTS] != NULL));
+      snapshot->reading.lost_events +
+          (snapshot->reading.faults[SOURCE_EVENTS] != NULL));
 }
 
 int counter_count(struct counter *counter, const struct observation *seen,

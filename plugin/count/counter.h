@@ -89,7 +89,7 @@ int peers_place(struct counter *counter, const struct endpoint *remote,
                 bool is_connected, struct placement *placement);
 void peers_count(struct counter *counter);
 
-/* devices.c: a device's own values, and its ports'. Takes it in hand. */
+/* links.c: a device's own values, and its ports'. Takes it in hand. */
 int count_device(struct counter *counter, const struct device *device);
 struct counts *port_counts(const struct counter *counter,
                            const struct device *device, uint32_t number);

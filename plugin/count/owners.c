@@ -17,7 +17,7 @@ static void forget_claims(struct map *claims) {
 void owners_begin(struct counter *counter) {
   struct owner_subjects *owners = &counter->owners;
   /* Places are not handed out on the strength of partial sums. */
-  bool has_sums = counter->seen->snapshot->complete;
+  bool has_sums = counter->seen->snapshot->reading.complete;
 
   owners->has_owners = has_sums && counter->settings->report_owners;
   owners->has_cgroups = has_sums && counter->settings->cgroup_names.count;

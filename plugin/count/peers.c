@@ -17,7 +17,7 @@ void peers_begin(struct counter *counter) {
   struct peer_subjects *peers = &counter->peers;
 
   peers->has_subjects =
-      counter->seen->snapshot->complete && counter->settings->max_peers;
+      counter->seen->snapshot->reading.complete && counter->settings->max_peers;
   peers->last = NULL;
   peers->members.count = 0;
   map_sweep(&peers->by_address);

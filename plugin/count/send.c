@@ -46,7 +46,7 @@ static void send_family(struct counter *counter, struct counts *counts,
 
 /* An idle subject is sent at least once, so that its last value is a zero. */
 static bool has_ended(const struct counter *counter, struct counts *counts) {
-  nanoseconds now = counter->seen->snapshot->time;
+  nanoseconds now = counter->seen->snapshot->reading.time;
   bool was_idle = counts->is_idle;
 
   counts->is_idle = !counts->read.is_kept;
@@ -60,7 +60,7 @@ static void send_subject(struct counter *counter, struct counts *counts) {
   enum subject_kind kind = counts->subject.kind;
   bool is_a_sum = kind != SUBJECT_DEVICE && kind != SUBJECT_PORT;
 
-  if (is_a_sum && !counter->seen->snapshot->complete)
+  if (is_a_sum && !counter->seen->snapshot->reading.complete)
     return;
   if (has_ended(counter, counts)) {
     map_remove(&counter->subjects.by_name, counts);

@@ -42,8 +42,9 @@ bool is_failure(const struct health *health, const struct outcome *outcome) {
     return false;
   if (outcome->reason != REASON_ABANDONED || outcome->id.state == CM_CONNECT)
     return true;
-  for (size_t i = 0; i < health->snapshot->device_count; i++) {
-    const struct device_info *device = &health->snapshot->devices[i]->info;
+  for (size_t i = 0; i < health->snapshot->reading.device_count; i++) {
+    const struct device_info *device =
+        &health->snapshot->reading.devices[i]->info;
     if (strcmp(device->name, outcome->device) == 0)
       return device->transport == TRANSPORT_IWARP;
   }
@@ -134,7 +135,7 @@ static int add_refusals(struct health *health, const struct device *device,
                         const struct port *port) {
   const struct cm_messages *messages = port->new_messages;
   /* With events, a refusal that was received has an outcome. */
-  uint64_t received = messages && !health->snapshot->is_tracing
+  uint64_t received = messages && !health->snapshot->reading.is_tracing
                           ? messages->count[MESSAGES_RECEIVED][MESSAGE_REJ]
                           : 0;
   uint64_t sent = messages ? messages->count[MESSAGES_SENT][MESSAGE_REJ] : 0;
@@ -205,8 +206,9 @@ static int judge(struct health *health, struct streak *streak) {
   nanoseconds after = health->settings->problem_after;
   const char *key = map_key(streak);
 
-  if (streak->is_of_a_port ? streak->is_in_doubt
-                           : health->snapshot->faults[SOURCE_EVENTS] != NULL) {
+  if (streak->is_of_a_port
+          ? streak->is_in_doubt
+          : health->snapshot->reading.faults[SOURCE_EVENTS] != NULL) {
     ledger_doubt(ledger_find(&health->ledger, PROBLEM_CONNECTS_FAILING, key));
     return 0;
   }
@@ -233,14 +235,15 @@ int check_attempts(struct health *health) {
 
   FOR_EACH_VALUE (struct streak, streak, &health->streaks)
     streak->has_grown = streak->is_in_doubt = false;
-  for (size_t i = 0; i < snapshot->outcomes.count && status == 0; i++)
-    if (is_failure(health, &snapshot->outcomes.items[i]))
-      status = add_outcome(health, &snapshot->outcomes.items[i],
+  for (size_t i = 0; i < snapshot->reading.outcomes.count && status == 0; i++)
+    if (is_failure(health, &snapshot->reading.outcomes.items[i]))
+      status = add_outcome(health, &snapshot->reading.outcomes.items[i],
                            health->seen->verdicts->outcomes.items[i]);
-  for (size_t i = 0; i < snapshot->device_count; i++)
-    FOR_EACH (port, &snapshot->devices[i]->ports)
-      status =
-          status ? status : add_refusals(health, snapshot->devices[i], port);
+  for (size_t i = 0; i < snapshot->reading.device_count; i++)
+    FOR_EACH (port, &snapshot->reading.devices[i]->ports)
+      status = status
+                   ? status
+                   : add_refusals(health, snapshot->reading.devices[i], port);
   FOR_EACH_VALUE (struct streak, streak, &health->streaks)
     status = status ? status : judge(health, streak);
   return status;

@@ -44,7 +44,7 @@ static int add_id(struct health *health, uint32_t index,
   measure->of[QUANTITY_LISTENERS] += id->state == CM_LISTEN;
   measure->lacks_a_port |= port && port->state == UNREADABLE;
   measure->lacks_a_session |=
-      tracked->path && !tracked->path->sessions->is_known;
+      tracked->group && !tracked->group->sessions->is_known;
 
   if (is_bounded(expectation, QUANTITY_PEERS) && id->state == CM_CONNECT &&
       id->remote.family != FAMILY_NONE)
@@ -80,7 +80,7 @@ static void add_ports(const struct expectation *expectation,
 
 static int measure_device(struct health *health, size_t index,
                           struct map *counted) {
-  const struct device *device = health->snapshot->devices[index];
+  const struct device *device = health->snapshot->reading.devices[index];
   const verdict_list *verdicts =
       &health->seen->verdicts->devices.items[index].ids;
 
@@ -106,7 +106,7 @@ static int measure_all(struct health *health) {
     if (!array_append(&health->measures))
       return -ENOMEM;
   for (size_t i = 0; health->measures.count &&
-                     i < health->snapshot->device_count && status == 0;
+                     i < health->snapshot->reading.device_count && status == 0;
        i++)
     status = measure_device(health, i, &counted);
   map_clear(&counted);
@@ -175,11 +175,12 @@ static int check(struct health *health, const struct expectation *expectation,
 
   if (!array_push(&health->report.expectations,
                   (struct expectation_status){
-                      expectation->name, is_known && health->snapshot->complete,
+                      expectation->name,
+                      is_known && health->snapshot->reading.complete,
                       *sentence != '\0'}))
     return -ENOMEM;
   /* A reading that stands in is old, and must not open or close anything. */
-  if (!is_known || health->snapshot->failed_reads) {
+  if (!is_known || health->snapshot->reading.failed_reads) {
     ledger_doubt(entry);
   } else if (*sentence) {
     entry = ledger_report(&health->ledger, PROBLEM_UNMET, expectation->name,

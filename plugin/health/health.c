@@ -79,7 +79,7 @@ const struct health_report *health_check(struct health *health,
 
   health->seen = seen;
   health->snapshot = seen->snapshot;
-  health->now = seen->snapshot->time;
+  health->now = seen->snapshot->reading.time;
   health->report.expectations.count = 0;
   ledger_begin_read(&health->ledger);
 

@@ -76,7 +76,7 @@ static void add_user(struct users *users, const struct verdict *verdict,
 
 static void find_users(const struct health *health, size_t index, uint32_t port,
                        struct users *users) {
-  const struct device *device = health->snapshot->devices[index];
+  const struct device *device = health->snapshot->reading.devices[index];
   const struct verdicts *verdicts = health->seen->verdicts;
   const struct device_verdicts *own = &verdicts->devices.items[index];
   bool is_gone = device->reading == READING_GONE;
@@ -166,7 +166,7 @@ static int report_port(struct health *health, size_t index,
 
 static int check_port(struct health *health, size_t index,
                       const struct port *port) {
-  const struct device *device = health->snapshot->devices[index];
+  const struct device *device = health->snapshot->reading.devices[index];
   struct entry *entry = port_problem(health, device->title, port->number);
   char link[SENTENCE_SIZE];
 
@@ -193,7 +193,7 @@ static int check_port(struct health *health, size_t index,
 }
 
 static int note_loss(struct health *health, size_t index) {
-  const struct device *device = health->snapshot->devices[index];
+  const struct device *device = health->snapshot->reading.devices[index];
   size_t connections =
       sessions_on(&health->snapshot->sessions, device, PORT_ANY) +
       sessions_on(&health->snapshot->removed_sessions, device, PORT_ANY);
@@ -282,7 +282,7 @@ static bool has_lost_its_device(const struct health *health,
 }
 
 static int check_device(struct health *health, size_t index) {
-  const struct device *device = health->snapshot->devices[index];
+  const struct device *device = health->snapshot->reading.devices[index];
   int status = 0;
 
   if (device->reading == READING_GONE)
@@ -302,12 +302,12 @@ int check_links(struct health *health) {
       say_anew(entry->ending, "port %s is gone, and no longer watched",
                entry->problem.key);
 
-  for (size_t i = 0; i < snapshot->device_count && status == 0; i++)
-    if (snapshot->devices[i]->has_vanished)
+  for (size_t i = 0; i < snapshot->reading.device_count && status == 0; i++)
+    if (snapshot->reading.devices[i]->has_vanished)
       status = note_loss(health, i);
-  for (size_t i = 0; i < snapshot->device_count && status == 0; i++)
+  for (size_t i = 0; i < snapshot->reading.device_count && status == 0; i++)
     status = check_device(health, i);
-  if (snapshot->list_failed)
+  if (snapshot->reading.list_failed)
     ledger_doubt_kind(&health->ledger, PROBLEM_DEVICE_GONE);
   else if (status == 0)
     status = report_lost_devices(health);

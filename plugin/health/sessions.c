@@ -134,8 +134,8 @@ static bool count_refusals(const struct health *health,
   bool is_counted = false;
   bool is_missed = false;
 
-  for (size_t i = 0; i < health->snapshot->device_count; i++) {
-    const struct device *device = health->snapshot->devices[i];
+  for (size_t i = 0; i < health->snapshot->reading.device_count; i++) {
+    const struct device *device = health->snapshot->reading.devices[i];
     FOR_EACH (port, &device->ports) {
       if (port->state == NOT_THERE ||
           (!is_anywhere && (port->number != session->port ||
@@ -154,7 +154,7 @@ static bool count_refusals(const struct health *health,
 }
 
 static void count_failures(const struct health *health) {
-  FOR_EACH (outcome, &health->snapshot->outcomes) {
+  FOR_EACH (outcome, &health->snapshot->reading.outcomes) {
     char peer[ADDRESS_TEXT_SIZE];
 
     if (outcome->role != ROLE_CLIENT || !is_failure(health, outcome) ||
@@ -169,8 +169,9 @@ static void count_failures(const struct health *health) {
 }
 
 static bool has_no_active_port(const struct health *health) {
-  return !health->any_port_is_active && !health->snapshot->failed_reads &&
-         !health->snapshot->faults[SOURCE_PORTS] &&
+  return !health->any_port_is_active &&
+         !health->snapshot->reading.failed_reads &&
+         !health->snapshot->reading.faults[SOURCE_PORTS] &&
          health->settings->devices.selectors.count == 0;
 }
 
@@ -269,7 +270,8 @@ int check_sessions(struct health *health) {
   for (size_t i = 0; i < snapshot->sessions.count && status == 0; i++)
     status = check_session(health, &outages, &snapshot->sessions.items[i],
                            verdicts->sessions.items[i]->service->name);
-  if (snapshot->faults[SOURCE_SESSIONS] && snapshot->sessions.count == 0)
+  if (snapshot->reading.faults[SOURCE_SESSIONS] &&
+      snapshot->sessions.count == 0)
     ledger_doubt_kind(&health->ledger, PROBLEM_SESSION_DOWN);
 
   if (status == 0)

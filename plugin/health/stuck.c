@@ -50,8 +50,8 @@ static int note_if_stalled(struct health *health, const struct device *device,
 }
 
 int find_stalled_servers(struct health *health) {
-  for (size_t i = 0; i < health->snapshot->device_count; i++) {
-    const struct device *device = health->snapshot->devices[i];
+  for (size_t i = 0; i < health->snapshot->reading.device_count; i++) {
+    const struct device *device = health->snapshot->reading.devices[i];
     FOR_EACH (tracked, &device->ids)
       if (tracked->wait != WAIT_NONE &&
           note_if_stalled(health, device, tracked))
@@ -161,8 +161,8 @@ static int gather(struct health *health) {
   size_t services = health->seen->rules->services.count;
 
   health->stuck.count = 0;
-  for (size_t i = 0; i < health->snapshot->device_count; i++) {
-    const struct device *device = health->snapshot->devices[i];
+  for (size_t i = 0; i < health->snapshot->reading.device_count; i++) {
+    const struct device *device = health->snapshot->reading.devices[i];
     const verdict_list *verdicts =
         &health->seen->verdicts->devices.items[i].ids;
 
@@ -182,7 +182,7 @@ static int gather(struct health *health) {
 int check_stuck_ids(struct health *health) {
   int status = gather(health);
 
-  if (health->snapshot->failed_reads)
+  if (health->snapshot->reading.failed_reads)
     ledger_doubt_kind(&health->ledger, PROBLEM_STUCK);
   for (size_t i = 0; i < health->stuck.count && status == 0; i++) {
     const struct stuck_ids *stuck = &health->stuck.items[i];

@@ -39,15 +39,15 @@ static void log_incident(const struct pipeline_host *host,
 static void log_no_devices(struct log *log, const struct pipeline_host *host,
                            const struct settings *settings,
                            const struct snapshot *snapshot) {
-  if (snapshot->list_failed)
+  if (snapshot->reading.list_failed)
     return;
-  if (snapshot->device_count == 0 && !log->has_no_devices)
+  if (snapshot->reading.device_count == 0 && !log->has_no_devices)
     host->log(LEVEL_INFO,
               settings->devices.selectors.count
                   ? "no RDMA device is selected by the Device option; "
                     "sending zeros until one appears"
                   : "no RDMA devices; sending zeros until one appears");
-  log->has_no_devices = snapshot->device_count == 0;
+  log->has_no_devices = snapshot->reading.device_count == 0;
 }
 
 void log_read(struct log *log, const struct pipeline_host *host,
@@ -55,14 +55,14 @@ void log_read(struct log *log, const struct pipeline_host *host,
   const struct snapshot *snapshot = seen->snapshot;
 
   log_rules(log, host, seen);
-  if (snapshot->failure_is_new)
+  if (snapshot->reading.failure_is_new)
     log->reads_to_recover = 0;
   log_incident(host, &log->reads_to_recover, LEVEL_ERROR, seen->read_failure,
                "reads succeed again");
   /* A source that was not asked, since its device failed, has not recovered. */
   for (size_t source = 0; source < SOURCE_COUNT; source++)
-    if (snapshot->faults[source] || !snapshot->failed_reads)
+    if (snapshot->reading.faults[source] || !snapshot->reading.failed_reads)
       log_incident(host, &log->source_reads_to_recover[source], LEVEL_WARNING,
-                   snapshot->faults[source], recoveries[source]);
+                   snapshot->reading.faults[source], recoveries[source]);
   log_no_devices(log, host, settings, snapshot);
 }

@@ -272,16 +272,17 @@ static bool classify_all(struct classifier *classifier,
   struct verdicts *out = &classifier->verdicts;
 
   bool ok =
-      set_device_count(out, snapshot->device_count) == 0 &&
+      set_device_count(out, snapshot->reading.device_count) == 0 &&
       classify_sessions(classifier, &snapshot->sessions, &out->sessions) &&
       classify_sessions(classifier, &snapshot->removed_sessions,
                         &out->removed_sessions) &&
-      start_list(&out->outcomes, snapshot->outcomes.count);
-  for (size_t i = 0; ok && i < snapshot->outcomes.count; i++)
-    ok = add_verdict(classifier, &out->outcomes,
-                     candidate_of_outcome(&snapshot->outcomes.items[i]));
-  for (size_t i = 0; ok && i < snapshot->device_count; i++)
-    ok = classify_device(classifier, snapshot->devices[i],
+      start_list(&out->outcomes, snapshot->reading.outcomes.count);
+  for (size_t i = 0; ok && i < snapshot->reading.outcomes.count; i++)
+    ok =
+        add_verdict(classifier, &out->outcomes,
+                    candidate_of_outcome(&snapshot->reading.outcomes.items[i]));
+  for (size_t i = 0; ok && i < snapshot->reading.device_count; i++)
+    ok = classify_device(classifier, snapshot->reading.devices[i],
                          &out->devices.items[i]);
   return ok;
 }

@@ -101,11 +101,11 @@ static int parse_severity(struct walk *walk, const yaml_node_t *node,
   const char *text = scalar(walk, node, "severity");
   if (!text)
     return -1;
-  int found =
-      parse_word("severity", text, severity_names, SEVERITY_COUNT, &error);
+  int found = parse_word("severity", text, severity_names + SEVERITY_WARNING,
+                         SEVERITY_COUNT - SEVERITY_WARNING, &error);
   if (found < 0)
     return FAIL(walk, node, "%s", error.text);
-  *severity = (enum severity)found;
+  *severity = (enum severity)(SEVERITY_WARNING + found);
   return 0;
 }
 

@@ -61,19 +61,18 @@ static void update(struct followed *followed, const struct session *session,
 }
 
 static int take_reading(struct session_tracker *tracker,
-                        const struct session_reading *reading,
-                        nanoseconds now) {
+                        const struct reading *reading) {
   FOR_EACH_VALUE (struct followed, followed, &tracker->followed) {
     if (!followed->is_listed)
       map_remove(&tracker->followed, followed);
     else
       followed->is_listed = followed->tracked.gave_up = false;
   }
-  FOR_EACH (session, &reading->sessions) {
+  FOR_EACH (session, &reading->storage.sessions) {
     struct followed *followed = follow(tracker, *session);
     if (!followed)
       return -ENOMEM;
-    update(followed, *session, now);
+    update(followed, *session, reading->time);
   }
 
   size_t count = map_count(&tracker->followed);
@@ -93,14 +92,13 @@ static int take_reading(struct session_tracker *tracker,
 }
 
 int sessions_update(struct session_tracker *tracker,
-                    const struct session_reading *reading,
-                    const struct devices *devices, nanoseconds now) {
+                    const struct reading *reading) {
   tracker->by_path.count = tracker->removed.count = 0;
-  int status = take_reading(tracker, reading, now);
+  int status = take_reading(tracker, reading);
   if (status)
     FOR_EACH_VALUE (struct followed, followed, &tracker->followed)
       followed->is_listed = true; /* none is known to have gone */
 
-  int joined = paths_join(tracker, devices);
+  int joined = paths_join(tracker, reading);
   return status ? status : joined;
 }

@@ -2,10 +2,10 @@
 #ifndef RDMA_CM_TRACK_SESSIONS_H
 #define RDMA_CM_TRACK_SESSIONS_H
 
-#include "devices.h"
-
 #include "rdma_cm/map.h"
-#include "rdma_cm/sessions.h"
+#include "rdma_cm/snapshot.h"
+
+#include <errno.h>
 
 struct followed {
   struct tracked_session tracked;
@@ -33,10 +33,9 @@ void session_tracker_clear(struct session_tracker *tracker);
 /* Fills `sessions` and `removed`, and sets each ID's `path`. Gives 0, or
  * -ENOMEM and no session. */
 int sessions_update(struct session_tracker *tracker,
-                    const struct session_reading *reading,
-                    const struct devices *devices, nanoseconds now);
+                    const struct reading *reading);
 
-/* The second half of that, in paths.c. */
-int paths_join(struct session_tracker *tracker, const struct devices *devices);
+/* The second half of that, in groups.c. */
+int paths_join(struct session_tracker *tracker, const struct reading *reading);
 
 #endif

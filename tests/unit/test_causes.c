@@ -42,20 +42,15 @@ static int teardown(void **state) {
 
 static void join_sessions(struct snapshot *snapshot) {
   const struct session *listed[MOST_SESSIONS];
-  const struct device *shown[] = {snapshot->devices[0]};
 
   for (size_t i = 0; i < stage.session_count; i++)
     listed[i] = &stage.sessions[i];
-  assert_int_equal(
-      sessions_update(&stage.tracker,
-                      &(struct session_reading){
-                          .sessions = {listed, stage.session_count, 0}},
-                      &(struct devices){.shown = {shown, 1, 0}},
-                      snapshot->time),
-      0);
+  snapshot->reading.storage.sessions.items = listed;
+  snapshot->reading.storage.sessions.count = stage.session_count;
+  assert_int_equal(sessions_update(&stage.tracker, &snapshot->reading), 0);
   snapshot->sessions = stage.tracker.sessions;
   snapshot->removed_sessions = stage.tracker.removed;
-  snapshot->faults[SOURCE_SESSIONS] = stage.session_fault;
+  snapshot->reading.faults[SOURCE_SESSIONS] = stage.session_fault;
 }
 
 static void read_once(void) {
@@ -67,14 +62,14 @@ static void read_once(void) {
 
   join_sessions(&snapshot);
   messages.count[MESSAGES_RECEIVED][MESSAGE_REJ] = stage.refusals;
-  snapshot.devices[0]->ports.items->messages = KNOWN;
-  snapshot.devices[0]->ports.items->new_messages = &messages;
-  stage.outcome.time = snapshot.time;
+  snapshot.reading.devices[0]->ports.items->messages = KNOWN;
+  snapshot.reading.devices[0]->ports.items->new_messages = &messages;
+  stage.outcome.time = snapshot.reading.time;
   for (size_t i = 0; i < stage.failures; i++)
     outcomes[i] = stage.outcome;
-  snapshot.outcomes.items = outcomes;
-  snapshot.outcomes.count = stage.failures;
-  snapshot.is_tracing = stage.outcome.kind == OUTCOME_FAILED;
+  snapshot.reading.outcomes.items = outcomes;
+  snapshot.reading.outcomes.count = stage.failures;
+  snapshot.reading.is_tracing = stage.outcome.kind == OUTCOME_FAILED;
 
   seen.snapshot = &snapshot;
   seen.verdicts = classify(stage.classifier, seen.rules, &snapshot);

@@ -194,7 +194,7 @@ TEST(a_reading_stands_in_for_three_reads) {
   assert_int_equal(rig.error_lines, 1);
 }
 
-TEST(a_stand_in_does_not_open_its_ids_again) {
+TEST(a_stale_reading_does_not_open_its_ids_again) {
   make_scene(10);
   rig_read();
   model_add_id(first, CONNECTED());
@@ -292,7 +292,7 @@ TEST(a_qp_that_its_driver_cannot_query_is_unknown) {
   assert_value("host/objects-qp-unknown", 1);
   assert_value("host/errors-read", 0);
   first->qp_error = EIO;
-  for (int read = 0; read <= MAX_STAND_INS; read++)
+  for (int read = 0; read <= MAX_STALE_READS; read++)
     rig_read();
   assert_value("host/objects-qp-unknown", 1);
   assert_value("host/errors-read", 0);
@@ -308,7 +308,7 @@ TEST(a_failed_dump_of_qps_costs_no_id) {
   rig.settings.wants.bare_qps = true;
   first->qp_error = ENOSYS;
   rig_read();
-  const struct device *device = rig.report->seen.snapshot->devices[0];
+  const struct device *device = rig.report->seen.snapshot->reading.devices[0];
   assert_int_equal(device->ids.count, 10);
   assert_int_equal(device->bare_qp_error, -ENOSYS);
 }
@@ -331,7 +331,7 @@ int main(void) {
       RIG_TEST(each_call_of_a_read_of_domains_fails_in_turn),
       RIG_TEST(a_lasting_fault_is_bounded_and_logged_once),
       RIG_TEST(a_reading_stands_in_for_three_reads),
-      RIG_TEST(a_stand_in_does_not_open_its_ids_again),
+      RIG_TEST(a_stale_reading_does_not_open_its_ids_again),
       RIG_TEST(a_failed_list_is_no_empty_host),
       RIG_TEST(a_device_that_goes_during_a_read_has_not_failed),
       RIG_TEST(a_table_that_never_settles_is_a_failed_read),

@@ -10,8 +10,9 @@ static struct classifier *classifier;
 static struct tracked_id ids[ID_COUNT];
 static struct device device = {.info.name = "dev",
                                .ids = {ids, ID_COUNT, ID_COUNT}};
-static const struct device *const devices[] = {&device};
-static const struct snapshot snapshot = {.devices = devices, .device_count = 1};
+static struct device *const devices[] = {&device};
+static const struct snapshot snapshot = {
+    .reading = {.devices = devices, .device_count = 1}};
 
 static const struct process processes[] = {
     {.pid = 1, .name = "a", .cgroups = "/x\0/y", .cgroups_size = 6},

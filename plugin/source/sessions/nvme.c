@@ -40,6 +40,7 @@ static int describe(int folder, const char *name, struct record *record) {
     return -ENOENT;
   parse_address(text, &record->session);
   record->session.queues = (uint32_t)queues;
+  record->session.is_removed_by_kernel = true;
   return 0;
 }
 

@@ -26,7 +26,7 @@ void sessions_free(struct sessions *sessions) {
     if (sessions->records[i].own)
       consumers[i]->free_own(sessions->records[i].own);
   }
-  free(sessions->reading.sessions.items);
+  free(sessions->reading.storage.sessions.items);
   free(sessions);
 }
 
@@ -54,7 +54,7 @@ static int read_consumer(const struct consumer *consumer,
     record->session.module = consumer->module;
     record->session.name = map_key(record);
     record->session.target = record->target;
-    if (!array_push(&reading->sessions, &record->session))
+    if (!array_push(&reading->storage.sessions, &record->session))
       status = -ENOMEM;
   }
   return status;
@@ -63,7 +63,7 @@ static int read_consumer(const struct consumer *consumer,
 const struct session_reading *sessions_read(struct sessions *sessions) {
   struct session_reading *reading = &sessions->reading;
 
-  reading->sessions.count = 0;
+  reading->storage.sessions.count = 0;
   reading->fault = NULL;
   for (size_t i = 0; i < LENGTH(consumers); i++) {
     int status = read_consumer(consumers[i], &sessions->records[i], reading);

@@ -41,6 +41,7 @@ static int describe(int folder, const char *name, struct record *record) {
     return status;
   session->port = (uint32_t)port;
   session->queues = (uint32_t)channels;
+  session->is_removed_by_kernel = true;
 
   /* A session that was made by GID has no CM IDs. One that was made by address
    * has, and only they tell its peer. */

@@ -25,12 +25,12 @@ struct port_history {
   bool held_ids_while_active;
 };
 
-int ports_init(struct watched *watched) {
-  struct device *device = &watched->device;
+int ports_init(struct device_record *record) {
+  struct device *device = &record->device;
   const struct device_info *info = &device->info;
 
   for (uint32_t number = info->first_port; number <= info->last_port; number++)
-    if (!array_append(&watched->port_histories) ||
+    if (!array_append(&record->port_histories) ||
         !array_push(&device->ports,
                     (struct port){.number = number,
                                   .info = {.transport = info->transport,
@@ -39,23 +39,23 @@ int ports_init(struct watched *watched) {
   return 0;
 }
 
-void ports_clear(struct watched *watched) {
-  FOR_EACH (history, &watched->port_histories)
+void ports_clear(struct device_record *record) {
+  FOR_EACH (history, &record->port_histories)
     free(history->messages);
-  free(watched->port_histories.items);
-  free(watched->device.ports.items);
+  free(record->port_histories.items);
+  free(record->device.ports.items);
 }
 
-void ports_begin_read(struct watched *watched) {
-  FOR_EACH (port, &watched->device.ports) {
+void ports_begin_read(struct device_record *record) {
+  FOR_EACH (port, &record->device.ports) {
     port->state = port->state == NOT_THERE ? NOT_THERE : UNREADABLE;
     port->messages = port->messages == NOT_THERE ? NOT_THERE : UNREADABLE;
     port->new_messages = NULL;
   }
 }
 
-void ports_count_ids(struct watched *watched) {
-  struct device *device = &watched->device;
+void ports_count_ids(struct device_record *record) {
+  struct device *device = &record->device;
 
   FOR_EACH (port, &device->ports)
     port->ids = port->connected_ids = 0;
@@ -65,7 +65,7 @@ void ports_count_ids(struct watched *watched) {
       continue;
     device->ports.items[index].ids++;
     device->ports.items[index].connected_ids += tracked->id.state == CM_CONNECT;
-    watched->port_histories.items[index].has_held_ids = true;
+    record->port_histories.items[index].has_held_ids = true;
   }
 }
 
@@ -73,13 +73,13 @@ typedef int port_reader(const struct device *device, struct port *port,
                         struct port_history *history, void *context);
 
 /* A port that fails does not stop the rest. Gives the last failure. */
-static int read_each_port(struct watched *watched, port_reader *read,
+static int read_each_port(struct device_record *record, port_reader *read,
                           void *context, uint32_t *failed) {
-  struct device *device = &watched->device;
+  struct device *device = &record->device;
   int failure = 0;
 
   for (size_t i = 0; i < device->ports.count; i++) {
-    struct port_history *history = &watched->port_histories.items[i];
+    struct port_history *history = &record->port_histories.items[i];
     if (device->ports.count > MAX_IDLE_PORTS_ASKED && !history->has_held_ids)
       continue;
     int status = read(device, &device->ports.items[i], history, context);
@@ -115,9 +115,9 @@ static int read_state(const struct device *device, struct port *port,
   return 0;
 }
 
-int ports_read_states(struct watched *watched, struct nldev *nldev,
+int ports_read_states(struct device_record *record, struct nldev *nldev,
                       uint32_t *failed) {
-  return read_each_port(watched, read_state, nldev, failed);
+  return read_each_port(record, read_state, nldev, failed);
 }
 
 /* Gives whether any count has changed. */
@@ -198,12 +198,12 @@ static int read_messages(const struct device *device, struct port *port,
   return status;
 }
 
-int ports_read_messages(struct watched *watched, nanoseconds now,
+int ports_read_messages(struct device_record *record, nanoseconds now,
                         uint32_t *failed) {
-  const struct device *device = &watched->device;
+  const struct device *device = &record->device;
 
   /* sysfs shows only the devices of our own network namespace. */
   if (device->netns || device->info.transport == TRANSPORT_IWARP)
     return 0;
-  return read_each_port(watched, read_messages, &now, failed);
+  return read_each_port(record, read_messages, &now, failed);
 }

@@ -1,23 +1,16 @@
 /* A device, and what this step must remember of it besides. */
-#ifndef RDMA_CM_TRACK_WATCHED_H
-#define RDMA_CM_TRACK_WATCHED_H
+#ifndef RDMA_CM_COLLECT_RECORD_H
+#define RDMA_CM_COLLECT_RECORD_H
 
 #include "rdma_cm/devices.h"
-#include "rdma_cm/snapshot.h"
-
-struct id_history {
-  nanoseconds waiting_since;
-  uint8_t role_checks;
-  bool qp_is_down;
-};
+#include "rdma_cm/reading.h"
 
 struct port_history;
 
-struct watched {
+struct device_record {
   struct device device;
   struct found_device place;
   struct id_reader *reader;
-  ARRAY(struct id_history) id_histories;     /* as device.ids */
   ARRAY(struct port_history) port_histories; /* as device.ports */
   unsigned failures;                         /* in a row */
   unsigned reads_to_recover;

@@ -9,7 +9,7 @@ struct path_key {
 };
 
 struct path_entry {
-  struct path path;
+  struct session_group path;
   struct path_key key;
   size_t ids;
   /* One of those. */
@@ -94,7 +94,7 @@ static void set_paths(const struct session_tracker *tracker,
         tracker->paths.count && may_carry_a_session(tracked)
             ? find_path(tracker, &tracked->id)
             : NULL;
-    tracked->path = entry ? &entry->path : NULL;
+    tracked->group = entry ? &entry->path : NULL;
     if (entry) {
       entry->ids++;
       entry->device = device;
@@ -102,21 +102,21 @@ static void set_paths(const struct session_tracker *tracker,
     }
   }
   FOR_EACH (tracked, &device->closed)
-    tracked->path = NULL;
+    tracked->group = NULL;
 }
 
 static int join(struct session_tracker *tracker,
-                const struct devices *devices) {
+                const struct reading *reading) {
   int status = group_into_paths(tracker);
-  FOR_EACH (device, &devices->shown)
-    set_paths(tracker, *device);
+  FOR_EACH_DEVICE (device, reading)
+    set_paths(tracker, device);
   return status;
 }
 
 static bool may_be_its_id(const struct session *session,
                           const struct device *device,
                           const struct tracked_id *tracked) {
-  return !tracked->path && may_carry_a_session(tracked) &&
+  return !tracked->group && may_carry_a_session(tracked) &&
          strcmp(tracked->id.module, session->module) == 0 &&
          (!session->device[0] ||
           (tracked->id.port == session->port &&
@@ -125,12 +125,12 @@ static bool may_be_its_id(const struct session *session,
 
 /* SRP does not tell a session's peer, nor does iSCSI if it was given a host's
  * name. It is known if all the IDs that could be the session's agree. */
-static bool learn_peer(struct session *session, const struct devices *devices) {
+static bool learn_peer(struct session *session, const struct reading *reading) {
   const struct endpoint *peer = NULL;
 
-  FOR_EACH (device, &devices->shown)
-    FOR_EACH (tracked, &(*device)->ids) {
-      if (!may_be_its_id(session, *device, tracked))
+  FOR_EACH_DEVICE (device, reading)
+    FOR_EACH (tracked, &device->ids) {
+      if (!may_be_its_id(session, device, tracked))
         continue;
       if (peer && !endpoint_equal(peer, &tracked->id.remote))
         return false;
@@ -181,11 +181,11 @@ static bool may_learn_peer(const struct session_tracker *tracker,
   return true;
 }
 
-int paths_join(struct session_tracker *tracker, const struct devices *devices) {
+int paths_join(struct session_tracker *tracker, const struct reading *reading) {
   const struct session *in_vain = NULL; /* its like would fail too */
   bool has_learnt = false;
 
-  int status = join(tracker, devices);
+  int status = join(tracker, reading);
   FOR_EACH (followed, &tracker->by_path) {
     struct session *session = &(*followed)->tracked.session;
 
@@ -194,13 +194,13 @@ int paths_join(struct session_tracker *tracker, const struct devices *devices) {
          in_vain->port == session->port &&
          strcmp(in_vain->device, session->device) == 0))
       continue;
-    if (learn_peer(session, devices))
+    if (learn_peer(session, reading))
       has_learnt = true;
     else
       in_vain = session;
   }
   if (has_learnt)
-    status = join(tracker, devices);
+    status = join(tracker, reading);
 
   FOR_EACH (entry, &tracker->paths)
     for (size_t i = 0; i < entry->path.session_count; i++) {

@@ -1,10 +1,10 @@
 /* A device's protection domains, and whose they are. */
-#ifndef RDMA_CM_TRACK_DOMAINS_H
-#define RDMA_CM_TRACK_DOMAINS_H
+#ifndef RDMA_CM_COLLECT_DOMAINS_H
+#define RDMA_CM_COLLECT_DOMAINS_H
 
 #include "rdma_cm/nldev.h"
 #include "rdma_cm/owners.h"
-#include "rdma_cm/snapshot.h"
+#include "rdma_cm/reading.h"
 
 /* Working space, reused from device to device. */
 struct domain_scratch {

@@ -1,8 +1,8 @@
 /* Carries what is known of each ID from one reading of a device to the next. */
-#ifndef RDMA_CM_TRACK_IDS_H
-#define RDMA_CM_TRACK_IDS_H
+#ifndef RDMA_CM_COLLECT_IDS_H
+#define RDMA_CM_COLLECT_IDS_H
 
-#include "watched.h"
+#include "record.h"
 
 #include "rdma_cm/owners.h"
 
@@ -17,7 +17,7 @@ struct id_reading {
 typedef ARRAY(const struct process *) owner_list;
 
 /* Gives 0, or a negative errno and leaves the last reading as it was. */
-int ids_update(struct watched *watched, const struct id_reading *reading,
+int ids_update(struct device_record *record, const struct id_reading *reading,
                struct owners *owners, owner_list *scratch);
 
 #endif

@@ -53,13 +53,13 @@ static void gather(const tracked_list *ids, listener_list *listeners) {
   array_sort(listeners, compare_listeners);
 }
 
-void roles_assign(struct watched *watched, listener_list *listeners) {
-  const tracked_list *ids = &watched->device.ids;
+void roles_assign(struct device_record *record, listener_list *listeners) {
+  const tracked_list *ids = &record->device.ids;
   bool gathered = false;
 
   for (size_t i = 0; i < ids->count; i++) {
     struct tracked_id *tracked = &ids->items[i];
-    uint8_t *checks = &watched->id_histories.items[i].role_checks;
+    uint8_t *checks = &tracked->role_checks;
     if (tracked->role == ROLE_SERVER)
       continue;
 

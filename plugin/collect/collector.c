@@ -1,0 +1,351 @@
+/* Asks the sources in order, and puts the reading together. */
+#include "rdma_cm/collect.h"
+
+#include "domains.h"
+#include "ids.h"
+#include "ports.h"
+#include "records.h"
+#include "roles.h"
+
+#include "rdma_cm/events.h"
+#include "rdma_cm/sessions.h"
+
+#include <inttypes.h>
+
+struct collector {
+  const struct settings *settings;
+
+  struct nldev *nldev;
+  struct device_finder *finder;
+  struct owners *owners;
+  struct sessions *session_source;
+  struct events *events; /* with ReportEvents */
+
+  struct device_records devices;
+
+  struct reading reading;
+  struct error failure;
+  struct error faults[SOURCE_COUNT];
+
+  /* Working space. */
+  struct qp_reading qps;
+  owner_list found_owners;
+  listener_list listeners;
+  struct domain_scratch domains;
+};
+
+struct collector *collector_new(const struct settings *settings,
+                                const atomic_bool *cancelled) {
+  struct collector *collector = calloc(1, sizeof *collector);
+  if (!collector)
+    return NULL;
+
+  collector->settings = settings;
+  collector->nldev = nldev_new();
+  collector->finder =
+      device_finder_new(collector->nldev, settings->all_namespaces, cancelled);
+  collector->owners = owners_new(cancelled);
+  collector->session_source = sessions_new();
+  collector->events = settings->report_events ? events_new(cancelled) : NULL;
+  if (collector->events)
+    events_choose_devices(collector->events, &settings->devices);
+  if (collector->nldev && collector->finder && collector->owners &&
+      collector->session_source &&
+      (collector->events || !settings->report_events))
+    return collector;
+  collector_free(collector);
+  return NULL;
+}
+
+void collector_free(struct collector *collector) {
+  if (!collector)
+    return;
+  free(collector->qps.of_id.items);
+  free(collector->qps.bare.items);
+  free(collector->found_owners.items);
+  free(collector->listeners.items);
+  free(collector->domains.read.items);
+  free(collector->domains.tracked.items);
+  devices_clear(&collector->devices);
+  events_free(collector->events);
+  sessions_free(collector->session_source);
+  owners_free(collector->owners);
+  device_finder_free(collector->finder);
+  nldev_free(collector->nldev);
+  free(collector);
+}
+
+void collector_cancel(struct collector *collector) {
+  nldev_cancel(collector->nldev);
+}
+
+static enum qp_depth qp_depth(const struct settings *settings) {
+  if (settings->wants.bare_qps)
+    return QPS_ALL;
+  return settings->report_qps ? QPS_OF_CONNECTED_IDS : QPS_NONE;
+}
+
+static int read_ids(struct collector *collector, struct device_record *record) {
+  struct device *device = &record->device;
+  nanoseconds now = collector->reading.time;
+  struct id_table table;
+
+  int status = id_reader_read(record->reader, collector->nldev, &device->info,
+                              now, &table);
+  if (status)
+    return status;
+  record->numbered += table.created;
+
+  const struct id_reading ids = {table.count, &collector->qps, now};
+  status = nldev_read_qps(collector->nldev, &device->info, record->reader,
+                          table.count, qp_depth(collector->settings),
+                          &collector->qps);
+  if (status == 0)
+    status = array_reserve(&collector->listeners, table.count);
+  if (status == 0)
+    status =
+        ids_update(record, &ids, collector->owners, &collector->found_owners);
+  if (status)
+    return status;
+
+  roles_assign(record, &collector->listeners);
+  ports_count_ids(record);
+  device->has_history = table.numbered;
+  device->totals = table.totals;
+  device_mark_read(record);
+  return 0;
+}
+
+/* What has failed because its device went in the middle is no fault. */
+static bool is_fault(struct collector *collector, const struct device *device,
+                     int status) {
+  return status && !nldev_device_is_gone(collector->nldev, device->info.index);
+}
+
+#define NOTE_FAULT(collector, source, ...)                                     \
+  ((collector)->reading.faults[source] =                                       \
+       error_with_cause(&(collector)->faults[source], __VA_ARGS__))
+
+static void read_the_rest(struct collector *collector,
+                          struct device_record *record) {
+  const struct settings *settings = collector->settings;
+  struct device *device = &record->device;
+  uint32_t port = 0;
+
+  int status = settings->wants.ports
+                   ? ports_read_states(record, collector->nldev, &port)
+                   : 0;
+  if (is_fault(collector, device, status))
+    NOTE_FAULT(collector, SOURCE_PORTS, status,
+               "cannot read the state of port %s/%" PRIu32, device->title,
+               port);
+
+  status = settings->wants.messages
+               ? ports_read_messages(record, collector->reading.time, &port)
+               : 0;
+  if (is_fault(collector, device, status))
+    NOTE_FAULT(collector, SOURCE_MESSAGES, status,
+               "cannot read the CM message counters of port %s/%" PRIu32,
+               device->title, port);
+
+  status = settings->report_verbs
+               ? domains_update(device, collector->nldev,
+                                settings->wants.verbs_detail, collector->owners,
+                                &collector->domains)
+               : 0;
+  if (is_fault(collector, device, status))
+    NOTE_FAULT(collector, SOURCE_VERBS, status,
+               "cannot read the protection domains of %s", device->title);
+}
+
+struct visit {
+  struct collector *collector;
+  struct device_record *record;
+  bool is_still_there;
+};
+
+static int read_device(void *context) {
+  struct visit *visit = context;
+
+  int status = read_ids(visit->collector, visit->record);
+  if (status == 0)
+    read_the_rest(visit->collector, visit->record);
+  visit->is_still_there =
+      status == 0 || is_fault(visit->collector, &visit->record->device, status);
+  return status;
+}
+
+/* A device that is no longer where it was found has gone, or moved. */
+static int read_wherever_it_is(struct collector *collector,
+                               struct device_record *record) {
+  enum { MAX_MOVES = 3 };
+  int status = 0;
+
+  for (int moves = 0; moves <= MAX_MOVES; moves++) {
+    struct visit visit = {collector, record, false};
+    struct device_search search;
+
+    status = device_finder_visit(collector->finder, &record->place, read_device,
+                                 &visit);
+    if (visit.is_still_there ||
+        device_finder_search(collector->finder, collector->reading.time,
+                             &search))
+      return status;
+    const struct found_device *place = device_in(&search, record);
+    if (!place) {
+      device_mark_gone(record, true);
+      return 0;
+    }
+    device_move(record, place);
+  }
+  return status;
+}
+
+static void note_failure(struct collector *collector,
+                         const struct device_record *record, int status) {
+  struct reading *reading = &collector->reading;
+  const char *title = record->device.title;
+  bool is_new = record->reads_to_recover == 0;
+
+  reading->failed_reads++;
+  if (!reading->list_failed &&
+      (!reading->failure || (is_new && !reading->failure_is_new))) {
+    if (status == NLDEV_UNSETTLED)
+      error_set(&collector->failure,
+                "cannot read device %s: its IDs change too fast to be counted "
+                "exactly",
+                title);
+    else
+      error_with_cause(&collector->failure, status, "cannot read device %s",
+                       title);
+    reading->failure = collector->failure.text;
+  }
+  reading->failure_is_new |= is_new;
+}
+
+static int list_devices(struct collector *collector) {
+  struct reading *reading = &collector->reading;
+  struct device_search search;
+
+  int status = device_finder_search(collector->finder, reading->time, &search);
+  if (status == 0 && search.blind_spot) {
+    error_set(&collector->faults[SOURCE_NAMESPACES], "%s", search.blind_spot);
+    reading->faults[SOURCE_NAMESPACES] =
+        collector->faults[SOURCE_NAMESPACES].text;
+  }
+  if (status == 0)
+    status = devices_merge(&collector->devices, &search,
+                           &collector->settings->devices);
+
+  reading->complete = devices_note_listing(&collector->devices, status);
+  reading->list_failed = status != 0;
+  if (status)
+    reading->failure = error_with_cause(&collector->failure, status,
+                                        "cannot list RDMA devices");
+  return status;
+}
+
+static void read_devices(struct collector *collector) {
+  struct reading *reading = &collector->reading;
+  int list_error = list_devices(collector);
+
+  FOR_EACH (record, &collector->devices.all) {
+    const struct device *device = &(*record)->device;
+    if (device->reading == READING_GONE)
+      continue;
+    int status =
+        list_error ? list_error : read_wherever_it_is(collector, *record);
+    if (status) {
+      note_failure(collector, *record, status);
+      device_mark_failed(*record, status);
+    }
+    reading->complete &= device->reading != READING_MISSING;
+  }
+  nldev_close(collector->nldev);
+
+  if (list_error && reading->failed_reads == 0)
+    reading->failed_reads = 1;
+  reading->devices = collector->devices.shown.items;
+  reading->device_count = collector->devices.shown.count;
+}
+
+static void read_events(struct collector *collector) {
+  struct reading *reading = &collector->reading;
+  struct event_reading events;
+
+  events_read(collector->events, reading->time, &events);
+  reading->outcomes.items = events.outcomes;
+  reading->outcomes.count = events.count;
+  reading->lost_events = events.lost;
+  reading->is_tracing = events.is_tracing;
+  reading->faults[SOURCE_EVENTS] = events.fault;
+}
+
+static void read_storage(struct collector *collector) {
+  const struct session_reading *read = sessions_read(collector->session_source);
+
+  collector->reading.storage = read->storage;
+  collector->reading.faults[SOURCE_SESSIONS] = read->fault;
+}
+
+static void mark_unanswered(const struct device *device,
+                            const struct events *events) {
+  FOR_EACH (tracked, &device->ids)
+    tracked->is_unanswered =
+        tracked->id.state == CM_CONNECT &&
+        events_is_unanswered(events, device->info.index, &tracked->id);
+}
+
+/* Events tell of a new ID at once, and the reader only when it sees a later
+ * one. Each counts for whichever tells first. */
+static void count_created(struct device_record *record,
+                          const struct events *events) {
+  struct device *device = &record->device;
+  uint32_t traced = 0;
+
+  if (events && events_created(events, device->info.index, &traced)) {
+    record->traced += traced;
+    device->created = traced;
+  }
+  if (device->reading != READING_FRESH)
+    return;
+  uint64_t told =
+      record->traced < record->numbered ? record->traced : record->numbered;
+  device->created += record->numbered - told;
+  record->traced -= told;
+  record->numbered = 0;
+}
+
+static void keep_owners(struct owners *owners, const struct device *device) {
+  FOR_EACH (tracked, &device->ids)
+    if (tracked == device->ids.items || tracked->process != tracked[-1].process)
+      owners_keep(owners, tracked->process);
+  FOR_EACH (tracked, &device->closed)
+    owners_keep(owners, tracked->process);
+  FOR_EACH (tracked, &device->bare_qps)
+    owners_keep(owners, tracked->process);
+  FOR_EACH (tracked, &device->domains)
+    owners_keep(owners, tracked->process);
+}
+
+const struct reading *collector_read(struct collector *collector,
+                                     nanoseconds now, bool want_cgroups) {
+  collector->reading = (struct reading){.time = now};
+  devices_begin_read(&collector->devices);
+  owners_begin_read(collector->owners, now, want_cgroups);
+
+  read_devices(collector);
+  if (collector->events)
+    read_events(collector);
+  if (collector->settings->wants.sessions)
+    read_storage(collector);
+
+  FOR_EACH (record, &collector->devices.all) {
+    if (collector->events && (*record)->device.reading == READING_FRESH)
+      mark_unanswered(&(*record)->device, collector->events);
+    count_created(*record, collector->events);
+    keep_owners(collector->owners, &(*record)->device);
+  }
+  owners_end_read(collector->owners);
+  return &collector->reading;
+}
