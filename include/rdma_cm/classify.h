@@ -41,4 +41,13 @@ const struct verdicts *classify(struct classifier *classifier,
                                 const struct rule_set *rules,
                                 const struct snapshot *snapshot);
 
+/* The service and the rule alone, with no expectations and nothing to free. */
+struct verdict classify_one(const struct rule_set *rules,
+                            const struct candidate *candidate);
+
+/* True if it selects the volume by way of any of its sessions. */
+bool expectation_selects_volume(const struct expectation *expectation,
+                                const struct tracked_volume *volume,
+                                const struct verdict *of_first_session);
+
 #endif

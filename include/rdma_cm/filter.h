@@ -2,8 +2,16 @@
 #ifndef RDMA_CM_FILTER_H
 #define RDMA_CM_FILTER_H
 
+#include "rdma_cm/map.h"
+#include "rdma_cm/problems.h"
 #include "rdma_cm/snapshot.h"
 #include "rdma_cm/text.h"
+
+/* Names that follow one another, each with its NUL. */
+struct name_list {
+  const char *bytes;
+  uint32_t size;
+};
 
 /* What is matched: an ID, or a session, outcome, QP or protection domain in the
  * shape of one. A key matches nothing that lacks its fact. */
@@ -16,6 +24,8 @@ struct candidate {
   /* Names and targets of its sessions, each with its NUL, if wanted. */
   const char *sessions;
   uint32_t sessions_size;
+  struct name_list targets; /* see candidate_add_storage */
+  struct name_list volumes;
   uint8_t role; /* ROLE_COUNT if it has none */
   bool is_up;
   bool is_stuck;
@@ -30,6 +40,13 @@ struct candidate candidate_of_domain(const struct device *device,
 struct candidate candidate_of_session(const struct session *session);
 struct candidate candidate_of_outcome(const struct outcome *outcome);
 struct candidate candidate_of_service(const char *name); /* and nothing else */
+
+/* Gives it the targets and volumes of `count` sessions. Many IDs share their
+ * sessions, so the names are kept in `cache`, which must be cleared with each
+ * snapshot. Gives 0 or -ENOMEM. */
+int candidate_add_storage(struct candidate *candidate,
+                          const struct tracked_session *sessions, size_t count,
+                          struct map *cache);
 
 /* What a key looks at: some bytes, a number, or both, as in an address and its
  * port. Matching sees nothing else of a candidate. */
@@ -84,5 +101,26 @@ bool filter_matches(const struct filter *filter,
 bool filter_key_matches(const struct filter *filter, const struct key *key,
                         const struct candidate *candidate);
 void filter_clear(struct filter *filter);
+
+/* Selects problems, for overrides and for rdma-cmstat --health. A problem with
+ * several services, targets or volumes matches only if all do. Zeroed, it
+ * matches everything. */
+struct problem_filter {
+  struct filter filter;
+};
+
+/* kind, impact, service, peer, device, target and volume. */
+extern const struct key problem_keys[];
+extern const size_t problem_key_count;
+
+/* NULL if there is none. */
+const struct key *problem_key_named(const char *name);
+
+/* As filter_add, with one of problem_keys. */
+int problem_filter_add(struct problem_filter *filter, const struct key *key,
+                       const char *value, struct error *message);
+bool problem_filter_matches(const struct problem_filter *filter,
+                            const struct problem *problem);
+void problem_filter_clear(struct problem_filter *filter);
 
 #endif

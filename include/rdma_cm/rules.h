@@ -1,4 +1,5 @@
-/* Rules, which name services, and expectations: loading them from files. */
+/* What rules files hold: rules, which name services; expectations; and
+ * overrides, which set the severity of problems. */
 #ifndef RDMA_CM_RULES_H
 #define RDMA_CM_RULES_H
 
@@ -17,6 +18,7 @@ enum {
   MAX_RULES_FILE_SIZE = 1 << 20,
   MAX_RULES_PER_FILE = 10000,
   MAX_EXPECTATIONS = 1000,
+  MAX_OVERRIDES = 1000,
   MAX_WARNINGS = 50
 };
 
@@ -46,6 +48,7 @@ enum quantity {
   QUANTITY_PEERS,
   QUANTITY_IDS,
   QUANTITY_ACTIVE_PORTS,
+  QUANTITY_PATHS, /* usable ones, of each volume */
   QUANTITY_COUNT
 };
 
@@ -63,10 +66,17 @@ struct expectation {
   struct place place;
 };
 
+struct override {
+  struct problem_filter filter;
+  enum severity severity;
+  int64_t until; /* in Unix time; INT64_MAX if not given */
+};
+
 struct rule_set {
   ARRAY(struct rule) rules;
   ARRAY(struct service *) services; /* each name once, OTHER_SERVICE too */
   ARRAY(struct expectation) expectations;
+  ARRAY(struct override) overrides;
   string_list warnings; /* each "FILE:LINE:COLUMN: ..." */
   uint64_t version;     /* rises each time that the files are loaded */
   bool needs_cgroups;
@@ -86,6 +96,12 @@ struct rules_text {
 int rule_set_parse(struct rule_set *set, const struct rules_text *texts,
                    size_t count, struct error *error);
 void rule_set_clear(struct rule_set *set);
+
+/* That of the first override that matches and has not expired, or else the
+ * problem's own. */
+enum severity rule_set_severity(const struct rule_set *set,
+                                const struct problem *problem,
+                                int64_t unix_now);
 
 /* Rules files, and the last good rule set that they held. */
 struct rule_files;

@@ -13,7 +13,7 @@ int parse_word(const char *what, const char *value, const char *const *words,
 int unknown_word(const char *what, const char *value, const char *const *words,
                  size_t count, struct error *error);
 
-/* The word that `misspelt` is a slip for, or NULL if none is close. */
+/* The word that `misspelt` was meant to be, or NULL if none is close. */
 const char *likely_word(const char *misspelt, const char *const *words,
                         size_t count);
 

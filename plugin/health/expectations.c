@@ -123,6 +123,7 @@ static void say_shortfall(char *sentence, const struct expectation *expectation,
       [QUANTITY_PEERS] = {"peer", "connected"},
       [QUANTITY_IDS] = {"ID", "there"},
       [QUANTITY_ACTIVE_PORTS] = {"port", "active"},
+      [QUANTITY_PATHS] = {"path", "usable"},
   };
   const struct bounds *bounds = &expectation->bounds[quantity];
   bool is_short = count < bounds->min;

@@ -1,6 +1,8 @@
 /* Puts all that can be matched into the shape of an ID. */
 #include "rdma_cm/filter.h"
 
+#include <errno.h>
+
 struct candidate candidate_of_id(const struct device *device,
                                  const struct tracked_id *tracked) {
   return (struct candidate){.id = tracked->id,
@@ -66,4 +68,54 @@ struct candidate candidate_of_service(const char *name) {
       .id = {.state = CM_STATE_COUNT, .port_space = SPACE_COUNT},
       .service = name,
       .role = ROLE_COUNT};
+}
+
+/* Gives the new size. With no `out`, it only measures. */
+static size_t append_name(char *out, size_t size, const char *name) {
+  if (!name || !*name)
+    return size;
+  if (out)
+    memcpy(out + size, name, strlen(name) + 1);
+  return size + strlen(name) + 1;
+}
+
+struct storage_names {
+  uint32_t targets_size;
+  uint32_t volumes_size;
+  char bytes[]; /* the targets, then the volumes */
+};
+
+static size_t write_names(struct storage_names *names, char *out,
+                          const struct tracked_session *sessions,
+                          size_t count) {
+  size_t size = 0;
+
+  for (size_t i = 0; i < count; i++)
+    size = append_name(out, size, sessions[i].session.target);
+  names->targets_size = (uint32_t)size;
+  for (size_t i = 0; i < count; i++)
+    FOR_EACH (volume, &sessions[i].volumes)
+      size = append_name(out, size, (*volume)->name);
+  names->volumes_size = (uint32_t)size - names->targets_size;
+  return size;
+}
+
+int candidate_add_storage(struct candidate *candidate,
+                          const struct tracked_session *sessions, size_t count,
+                          struct map *cache) {
+  const uintptr_t key[] = {(uintptr_t)sessions, count};
+  struct storage_names *names = map_find(cache, key, sizeof key);
+
+  if (!names) {
+    struct storage_names sizes;
+    size_t size = sizeof sizes + write_names(&sizes, NULL, sessions, count);
+    names = map_get(cache, key, sizeof key, size);
+    if (!names)
+      return -ENOMEM;
+    write_names(names, names->bytes, sessions, count);
+  }
+  candidate->targets = (struct name_list){names->bytes, names->targets_size};
+  candidate->volumes = (struct name_list){names->bytes + names->targets_size,
+                                          names->volumes_size};
+  return 0;
 }

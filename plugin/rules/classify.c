@@ -25,7 +25,10 @@ struct classifier {
   uint64_t version;
   struct used_key keys[MAX_KEYS];
   ARRAY(size_t) used; /* indices of `keys` */
-  struct map cache;   /* of struct remembered, by signature */
+  bool needs_storage; /* a target or a volume is among them */
+  struct map storage_names;
+  const session_list *sessions; /* of the snapshot in hand */
+  struct map cache;             /* of struct remembered, by signature */
   uint64_t round;
   ARRAY(char) signature;
   const struct remembered *last;
@@ -128,6 +131,9 @@ static int take_rules(struct classifier *classifier,
   FOR_EACH (expectation, &rules->expectations)
     if (note_keys(classifier, &expectation->filter))
       return -ENOMEM;
+  classifier->needs_storage =
+      classifier->keys[key_named("target") - filter_keys].is_used ||
+      classifier->keys[key_named("volume") - filter_keys].is_used;
   classifier->rules = rules;
   classifier->version = rules->version;
   return 0;
@@ -171,13 +177,35 @@ static int sign(struct classifier *classifier,
   return 0;
 }
 
+struct verdict classify_one(const struct rule_set *rules,
+                            const struct candidate *candidate) {
+  FOR_EACH (rule, &rules->rules)
+    if (filter_matches(&rule->filter, candidate))
+      return (struct verdict){.service = rule->service, .rule = rule};
+  return (struct verdict){.service = rules->other};
+}
+
+bool expectation_selects_volume(const struct expectation *expectation,
+                                const struct tracked_volume *volume,
+                                const struct verdict *of_first_session) {
+  FOR_EACH (path, &volume->paths) {
+    if (!path->session)
+      continue;
+    struct candidate candidate = candidate_of_session(&path->session->session);
+    candidate.service = of_first_session->service->name;
+    candidate.targets =
+        (struct name_list){volume->target, name_fact(volume->target, 0).size};
+    candidate.volumes =
+        (struct name_list){volume->name, name_fact(volume->name, 0).size};
+    if (filter_matches(&expectation->filter, &candidate))
+      return true;
+  }
+  return false;
+}
+
 static int judge(const struct rule_set *rules, struct candidate candidate,
                  struct verdict *verdict) {
-  for (size_t i = 0; i < rules->rules.count && !verdict->rule; i++)
-    if (filter_matches(&rules->rules.items[i].filter, &candidate))
-      verdict->rule = &rules->rules.items[i];
-  verdict->service = verdict->rule ? verdict->rule->service : rules->other;
-
+  *verdict = classify_one(rules, &candidate);
   candidate.service = verdict->service->name;
   for (uint32_t i = 0; i < rules->expectations.count; i++) {
     if (!filter_matches(&rules->expectations.items[i].filter, &candidate))
@@ -227,6 +255,37 @@ static bool add_verdict(struct classifier *classifier, verdict_list *list,
   return entry;
 }
 
+static bool add_verdict_with_storage(struct classifier *classifier,
+                                     verdict_list *list,
+                                     struct candidate candidate,
+                                     struct session_group group) {
+  return (!classifier->needs_storage ||
+          candidate_add_storage(&candidate, group.sessions, group.session_count,
+                                &classifier->storage_names) == 0) &&
+         add_verdict(classifier, list, candidate);
+}
+
+/* A closed ID and an outcome have no group, but must get the service that the
+ * open IDs have. Sessions to one peer and port are neighbours in their list. */
+static struct session_group sessions_to(const struct classifier *classifier,
+                                        const struct cm_id *id) {
+  struct session_group group = {0};
+
+  if (!classifier->needs_storage || !id->module)
+    return group;
+  FOR_EACH (tracked, classifier->sessions) {
+    const struct session *session = &tracked->session;
+    if (session->remote.port == id->remote.port &&
+        address_equal(&session->remote.address, &id->remote.address) &&
+        session->remote.family != FAMILY_NONE &&
+        strcmp(session->module, id->module) == 0) {
+      group.sessions = group.sessions ? group.sessions : tracked;
+      group.session_count = (size_t)(tracked - group.sessions) + 1;
+    }
+  }
+  return group;
+}
+
 static bool start_list(verdict_list *list, size_t count) {
   list->count = 0;
   return array_reserve(list, count) == 0;
@@ -236,8 +295,14 @@ static bool classify_ids(struct classifier *classifier,
                          const struct device *device, const tracked_list *ids,
                          verdict_list *list) {
   bool ok = start_list(list, ids->count);
-  for (size_t i = 0; ok && i < ids->count; i++)
-    ok = add_verdict(classifier, list, candidate_of_id(device, &ids->items[i]));
+  for (size_t i = 0; ok && i < ids->count; i++) {
+    const struct tracked_id *tracked = &ids->items[i];
+    ok = add_verdict_with_storage(
+        classifier, list, candidate_of_id(device, tracked),
+        tracked->group           ? *tracked->group
+        : ids == &device->closed ? sessions_to(classifier, &tracked->id)
+                                 : (struct session_group){0});
+  }
   return ok;
 }
 
@@ -262,8 +327,9 @@ static bool classify_sessions(struct classifier *classifier,
                               verdict_list *list) {
   bool ok = start_list(list, sessions->count);
   for (size_t i = 0; ok && i < sessions->count; i++)
-    ok = add_verdict(classifier, list,
-                     candidate_of_session(&sessions->items[i].session));
+    ok = add_verdict_with_storage(
+        classifier, list, candidate_of_session(&sessions->items[i].session),
+        (struct session_group){&sessions->items[i], .session_count = 1});
   return ok;
 }
 
@@ -277,10 +343,12 @@ static bool classify_all(struct classifier *classifier,
       classify_sessions(classifier, &snapshot->removed_sessions,
                         &out->removed_sessions) &&
       start_list(&out->outcomes, snapshot->reading.outcomes.count);
-  for (size_t i = 0; ok && i < snapshot->reading.outcomes.count; i++)
-    ok =
-        add_verdict(classifier, &out->outcomes,
-                    candidate_of_outcome(&snapshot->reading.outcomes.items[i]));
+  for (size_t i = 0; ok && i < snapshot->reading.outcomes.count; i++) {
+    const struct outcome *outcome = &snapshot->reading.outcomes.items[i];
+    ok = add_verdict_with_storage(classifier, &out->outcomes,
+                                  candidate_of_outcome(outcome),
+                                  sessions_to(classifier, &outcome->id));
+  }
   for (size_t i = 0; ok && i < snapshot->reading.device_count; i++)
     ok = classify_device(classifier, snapshot->reading.devices[i],
                          &out->devices.items[i]);
@@ -292,9 +360,11 @@ const struct verdicts *classify(struct classifier *classifier,
                                 const struct snapshot *snapshot) {
   classifier->round++;
   classifier->last = NULL;
+  classifier->sessions = &snapshot->sessions;
   bool ok =
       take_rules(classifier, rules) == 0 && classify_all(classifier, snapshot);
 
+  map_clear(&classifier->storage_names);
   /* So the cache never outgrows one snapshot. */
   FOR_EACH_VALUE (struct remembered, entry, &classifier->cache)
     if (entry->round != classifier->round)

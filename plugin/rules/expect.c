@@ -15,6 +15,7 @@ static const struct {
     [QUANTITY_PEERS] = {"min_peers", "max_peers"},
     [QUANTITY_IDS] = {"min_ids", "max_ids"},
     [QUANTITY_ACTIVE_PORTS] = {"min_active_ports", "max_active_ports"},
+    [QUANTITY_PATHS] = {"min_paths", "max_paths"},
 };
 
 _Static_assert(2 + 2 * QUANTITY_COUNT + MAX_KEYS <= MAX_MAPPING_KEYS,
@@ -59,7 +60,8 @@ static int parse_bounds(struct walk *walk, const yaml_node_t *node,
   if (!has_bound)
     return FAIL(walk, node,
                 "this expectation has no bound; add min_ or max_ of up, "
-                "listeners, peers, ids or active_ports, such as \"min_up: 1\"");
+                "listeners, peers, ids, active_ports or paths, such as "
+                "\"min_up: 1\"");
   return 0;
 }
 
@@ -89,24 +91,6 @@ static int check_bounds(struct walk *walk, const yaml_node_t *node,
   return WARN(walk, set, node,
               "a minimum of 0 is always met; raise it, or to expect none, "
               "write max_ in place of min_");
-}
-
-static int parse_severity(struct walk *walk, const yaml_node_t *node,
-                          enum severity *severity) {
-  struct error error;
-
-  *severity = SEVERITY_FAILURE;
-  if (!node)
-    return 0;
-  const char *text = scalar(walk, node, "severity");
-  if (!text)
-    return -1;
-  int found = parse_word("severity", text, severity_names + SEVERITY_WARNING,
-                         SEVERITY_COUNT - SEVERITY_WARNING, &error);
-  if (found < 0)
-    return FAIL(walk, node, "%s", error.text);
-  *severity = (enum severity)(SEVERITY_WARNING + found);
-  return 0;
 }
 
 /* The values are known to be good. */
@@ -145,7 +129,7 @@ static int parse_selection(struct walk *walk, const yaml_node_t *node,
     return -1;
   FOR_EACH (term, &expectation->filter.terms) {
     expectation->selects_ids |= term->key != device_key;
-    if (term->key != service_key || term->is_glob || term->is_slip)
+    if (term->key != service_key || term->is_glob || term->has_other_meanings)
       continue;
     struct service *service = service_named(set, term->pattern);
     if (!service)
@@ -201,8 +185,9 @@ int parse_expectation(struct walk *walk, const yaml_node_t *node,
       parse_bounds(walk, node, &mapping, expectation) ||
       check_bounds(walk, node, expectation, set))
     return -1;
+  expectation->severity = SEVERITY_FAILURE;
   return parse_severity(walk, mapping_value(&mapping, "severity"),
-                        &expectation->severity);
+                        SEVERITY_WARNING, &expectation->severity);
 }
 
 static int warn_of_unknown_service(struct rule_set *set, struct place place,
@@ -236,7 +221,7 @@ int warn_of_unknown_services(struct rule_set *set) {
       names[count++] = (*service)->name;
   FOR_EACH (expectation, &set->expectations)
     FOR_EACH (term, &expectation->filter.terms)
-      if (term->key == key && !term->is_slip && status == 0 &&
+      if (term->key == key && !term->has_other_meanings && status == 0 &&
           set->warnings.count <= MAX_WARNINGS && checks++ < MAX_CHECKS)
         status = warn_of_unknown_service(set, expectation->place, term, names,
                                          count);

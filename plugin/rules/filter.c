@@ -48,7 +48,8 @@ int filter_add(struct filter *filter, const struct key *key, const char *value,
 
   size_t end = filter_key_end(filter, key);
   int result = add_other_meanings(filter, key, value, &reason);
-  filter->terms.items[end - 1].is_slip = filter_key_end(filter, key) > end;
+  filter->terms.items[end - 1].has_other_meanings =
+      filter_key_end(filter, key) > end;
   if (result == FILTER_DOUBTFUL)
     error_set(message, "%s \"%.64s\" is unlikely to match: %s", key->name,
               value, reason.text);
@@ -62,12 +63,17 @@ bool filter_has(const struct filter *filter, const struct key *key) {
   return end > 0 && filter->terms.items[end - 1].key == key;
 }
 
-bool filter_key_matches(const struct filter *filter, const struct key *key,
-                        const struct candidate *candidate) {
+bool filter_allows(const struct filter *filter, const struct key *key,
+                   struct fact fact) {
   FOR_EACH (term, &filter->terms)
-    if (term->key == key && term_matches(term, key->fact_of(candidate)))
+    if (term->key == key && term_matches(term, fact))
       return true;
   return !filter_has(filter, key);
+}
+
+bool filter_key_matches(const struct filter *filter, const struct key *key,
+                        const struct candidate *candidate) {
+  return filter_allows(filter, key, key->fact_of(candidate));
 }
 
 bool filter_matches(const struct filter *filter,

@@ -30,7 +30,7 @@ static bool covers(const struct filter *wide, const struct filter *narrow,
     if (!filter_has(narrow, key))
       return false;
     while (j-- > 0 && narrow->terms.items[j].key == key)
-      if (!narrow->terms.items[j].is_slip &&
+      if (!narrow->terms.items[j].has_other_meanings &&
           !some_term_covers(&wide->terms.items[i], &wide->terms.items[end],
                             &narrow->terms.items[j], steps_left))
         return false;

@@ -7,13 +7,13 @@ static struct fact number_if(bool exists, uint32_t number) {
   return exists ? (struct fact){"", 0, number} : no_fact;
 }
 
-static struct fact name_fact(const char *name, uint32_t number) {
+struct fact name_fact(const char *name, uint32_t number) {
   return name ? (struct fact){name, (uint32_t)strlen(name) + 1, number}
               : no_fact;
 }
 
 /* Four bytes if the kernel gave it as IPv4. */
-static struct fact address_fact(const struct endpoint *end) {
+struct fact address_fact(const struct endpoint *end) {
   uint32_t size = end->family == FAMILY_IPV4 ? 4 : ADDRESS_SIZE;
   const char *bytes = (const char *)end->address.bytes + ADDRESS_SIZE - size;
   return end->family == FAMILY_NONE ? no_fact
@@ -64,6 +64,14 @@ static struct fact cgroup(const struct candidate *it) {
   return it->process ? (struct fact){it->process->cgroups,
                                      (uint32_t)it->process->cgroups_size, 0}
                      : no_fact;
+}
+
+static struct fact target(const struct candidate *it) {
+  return (struct fact){it->targets.bytes, it->targets.size, 0};
+}
+
+static struct fact volume(const struct candidate *it) {
+  return (struct fact){it->volumes.bytes, it->volumes.size, 0};
 }
 
 static struct fact state(const struct candidate *it) {
@@ -124,6 +132,9 @@ const struct key filter_keys[] = {
     KEY(module, &module_type, FOR_RULES, "in module", "owning kernel module"),
     KEY(process, &process_type, FOR_RULES, "in process", "command name"),
     KEY(cgroup, &cgroup_type, FOR_RULES, "in cgroup", "cgroup path"),
+    KEY(target, &name_type, FOR_RULES, "for target", "NQN, IQN or export"),
+    KEY(volume, &volume_type, FOR_RULES, "for volume",
+        "NVMe namespace, or NFS mount point"),
     KEY(state, &state_type, FOR_COMMAND, NULL,
         "listen, connect, ...; or established, if it is up"),
     KEY(pid, &number_type, FOR_COMMAND, NULL, "owning process"),

@@ -13,7 +13,10 @@ struct walk {
   struct input input;
   yaml_document_t document;
   size_t expanded_size;
+  bool is_builtin;
+  size_t rule_count;
   size_t term_count;
+  size_t value_count; /* in the entry in hand */
 };
 
 #define FAIL(walk, node, ...)                                                  \

@@ -2,10 +2,12 @@
 #include "parse.h"
 #include "term.h"
 
+#include "rdma_cm/words.h"
+
 #include <stdarg.h>
 
-/* Past MAX_TERMS in a file, a value is not searched for lists and slips, which
- * would multiply the memory that the file takes. */
+/* Past MAX_TERMS in a file, a value is not searched for lists and other
+ * spellings, which would multiply the memory that the file takes. */
 enum { MAX_VALUES_PER_RULE = 10000, MAX_TERMS = 200000 };
 
 struct place place_of(const struct walk *walk, const yaml_node_t *node) {
@@ -50,7 +52,8 @@ void allow_filter_keys(struct mapping *mapping, enum key_user user) {
 
 /* No peer has the wildcard address; its writer means any peer. */
 static bool is_wildcard_peer(const struct term *term) {
-  return term->key == key_named("remote_address") &&
+  return (term->key == key_named("remote_address") ||
+          term->key->type == &peer_type) &&
          term->prefix_bits == 8 * ADDRESS_SIZE &&
          address_is_wildcard(&term->prefix);
 }
@@ -93,30 +96,52 @@ static int warn_of_two_owners(struct walk *walk, const struct mapping *mapping,
               key);
 }
 
+int parse_values(struct walk *walk, const struct mapping *mapping,
+                 const struct key *key, struct filter *filter,
+                 struct rule_set *set) {
+  const yaml_node_t *list = mapping_value(mapping, key->name);
+
+  if (!list)
+    return 0;
+  if (item_count(list) == 0)
+    return FAIL(walk, list, "%s is an empty list, which nothing can match",
+                key->name);
+  for (size_t i = 0; i < item_count(list); i++) {
+    const yaml_node_t *node = item_at(walk, list, i);
+    if (node && ++walk->value_count > MAX_VALUES_PER_RULE)
+      return FAIL(walk, node, "more than %d values in one rule",
+                  MAX_VALUES_PER_RULE);
+    if (!node || parse_value(walk, node, key, filter, set))
+      return -1;
+  }
+  return 0;
+}
+
 int parse_filter(struct walk *walk, const struct mapping *mapping,
                  enum key_user user, struct filter *filter,
                  struct rule_set *set) {
-  size_t value_count = 0;
-
-  for (size_t i = 0; i < filter_key_count; i++) {
-    const struct key *key = &filter_keys[i];
-    const yaml_node_t *list = mapping_value(mapping, key->name);
-
-    if (!list || key->user > user)
-      continue;
-    if (item_count(list) == 0)
-      return FAIL(walk, list, "%s is an empty list, which nothing can match",
-                  key->name);
-    for (size_t j = 0; j < item_count(list); j++) {
-      const yaml_node_t *node = item_at(walk, list, j);
-      if (node && ++value_count > MAX_VALUES_PER_RULE)
-        return FAIL(walk, node, "more than %d values in one rule",
-                    MAX_VALUES_PER_RULE);
-      if (!node || parse_value(walk, node, key, filter, set))
-        return -1;
-    }
-  }
+  for (size_t i = 0; i < filter_key_count; i++)
+    if (filter_keys[i].user <= user &&
+        parse_values(walk, mapping, &filter_keys[i], filter, set))
+      return -1;
   return warn_of_two_owners(walk, mapping, set);
+}
+
+int parse_severity(struct walk *walk, const yaml_node_t *node,
+                   enum severity least, enum severity *severity) {
+  struct error error;
+
+  if (!node)
+    return 0;
+  const char *text = scalar(walk, node, "severity");
+  if (!text)
+    return -1;
+  int found = parse_word("severity", text, severity_names + least,
+                         SEVERITY_COUNT - least, &error);
+  if (found < 0)
+    return FAIL(walk, node, "%s", error.text);
+  *severity = least + (unsigned)found;
+  return 0;
 }
 
 struct service *service_named(struct rule_set *set, const char *name) {
@@ -133,10 +158,12 @@ struct service *service_named(struct rule_set *set, const char *name) {
 }
 
 static int parse_rule(struct walk *walk, const yaml_node_t *node,
-                      struct rule_set *set, bool is_builtin) {
+                      struct rule_set *set) {
   struct mapping mapping = {.keys = {"service"}, .count = 1};
 
   allow_filter_keys(&mapping, FOR_RULES);
+  if (++walk->rule_count > MAX_RULES_PER_FILE)
+    return FAIL(walk, node, "more than %d rules", MAX_RULES_PER_FILE);
   if (node->type != YAML_MAPPING_NODE)
     return FAIL(walk, node, "expected a rule, such as \"- service: NAME\"");
   if (read_mapping(walk, node, &mapping))
@@ -151,54 +178,38 @@ static int parse_rule(struct walk *walk, const yaml_node_t *node,
   struct rule *rule = service ? array_append(&set->rules) : NULL;
   if (!rule)
     return FAIL(walk, node, "out of memory");
-  service->is_pinned |= !is_builtin;
+  service->is_pinned |= !walk->is_builtin;
   service->has_rule = true;
   *rule = (struct rule){.service = service,
                         .place = place_of(walk, node),
-                        .is_builtin = is_builtin};
+                        .is_builtin = walk->is_builtin};
   return parse_filter(walk, &mapping, FOR_RULES, &rule->filter, set);
 }
 
-/* How many items a top-level key has, or -1. */
-static long list_length(struct walk *walk, const yaml_node_t *list,
-                        const char *key) {
+static int parse_list(struct walk *walk, const struct mapping *top,
+                      const char *key,
+                      int (*parse_entry)(struct walk *, const yaml_node_t *,
+                                         struct rule_set *),
+                      struct rule_set *set) {
+  const yaml_node_t *list = mapping_value(top, key);
+
   if (!list || is_null(list))
     return 0;
   if (list->type != YAML_SEQUENCE_NODE)
     return FAIL(walk, list, "%s must be a list: start each with \"- \"", key);
-  return (long)item_count(list);
-}
-
-static int parse_rules(struct walk *walk, const yaml_node_t *list,
-                       struct rule_set *set, bool is_builtin) {
-  long count = list_length(walk, list, "rules");
-
-  for (long i = 0; i < count; i++) {
-    const yaml_node_t *node = item_at(walk, list, (size_t)i);
-    if (node && i == MAX_RULES_PER_FILE)
-      return FAIL(walk, node, "more than %d rules", MAX_RULES_PER_FILE);
-    if (!node || parse_rule(walk, node, set, is_builtin))
+  for (size_t i = 0; i < item_count(list); i++) {
+    const yaml_node_t *node = item_at(walk, list, i);
+    walk->value_count = 0;
+    if (!node || parse_entry(walk, node, set))
       return -1;
   }
-  return count < 0 ? -1 : 0;
+  return 0;
 }
 
-static int parse_expectations(struct walk *walk, const yaml_node_t *list,
-                              struct rule_set *set) {
-  long count = list_length(walk, list, "expect");
-
-  for (long i = 0; i < count; i++) {
-    const yaml_node_t *node = item_at(walk, list, (size_t)i);
-    if (!node || parse_expectation(walk, node, set))
-      return -1;
-  }
-  return count < 0 ? -1 : 0;
-}
-
-static int parse_document(struct walk *walk, struct rule_set *set,
-                          bool is_builtin) {
-  struct mapping top = {
-      .keys = {"rules", "expect"}, .count = 2, .skips_extensions = true};
+static int parse_document(struct walk *walk, struct rule_set *set) {
+  struct mapping top = {.keys = {"rules", "expect", "problems"},
+                        .count = 3,
+                        .skips_extensions = true};
   const yaml_node_t *root = yaml_document_get_root_node(&walk->document);
 
   if (!root || is_null(root))
@@ -206,18 +217,20 @@ static int parse_document(struct walk *walk, struct rule_set *set,
   if (root->type != YAML_MAPPING_NODE)
     return FAIL(walk, root, "expected \"rules:\", then a list of rules");
   if (read_mapping(walk, root, &top) ||
-      parse_rules(walk, mapping_value(&top, "rules"), set, is_builtin))
+      parse_list(walk, &top, "rules", parse_rule, set) ||
+      parse_list(walk, &top, "expect", parse_expectation, set))
     return -1;
-  return parse_expectations(walk, mapping_value(&top, "expect"), set);
+  return parse_list(walk, &top, "problems", parse_override, set);
 }
 
 static int parse_text(struct rule_set *set, const struct rules_text *text,
                       struct error *error) {
-  struct walk walk = {.input = {text->file, text->bytes, text->size, error}};
+  struct walk walk = {.input = {text->file, text->bytes, text->size, error},
+                      .is_builtin = text->is_builtin};
 
   if (document_load(&walk.input, &walk.document))
     return -1;
-  int status = parse_document(&walk, set, text->is_builtin);
+  int status = parse_document(&walk, set);
   yaml_document_delete(&walk.document);
   return status;
 }
@@ -255,10 +268,13 @@ void rule_set_clear(struct rule_set *set) {
     filter_clear(&expectation->filter);
     free(expectation->name);
   }
+  FOR_EACH (override, &set->overrides)
+    problem_filter_clear(&override->filter);
   FOR_EACH (warning, &set->warnings)
     free(*warning);
   free(set->rules.items);
   free(set->expectations.items);
+  free(set->overrides.items);
   free(set->warnings.items);
   free(set->services.items);
   map_clear(&set->services_by_name);

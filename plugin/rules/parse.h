@@ -1,5 +1,5 @@
-/* What the parsers of rules and of expectations share. Functions that give an
- * int give 0 or -1. */
+/* What the parsers of rules, expectations and overrides share. Functions that
+ * give an int give 0 or -1. */
 #ifndef RDMA_CM_RULES_PARSE_H
 #define RDMA_CM_RULES_PARSE_H
 
@@ -14,6 +14,15 @@ void allow_filter_keys(struct mapping *mapping, enum key_user user);
 int parse_filter(struct walk *walk, const struct mapping *mapping,
                  enum key_user user, struct filter *filter,
                  struct rule_set *set);
+
+/* Adds one key's value, or list of values, if the mapping has the key. */
+int parse_values(struct walk *walk, const struct mapping *mapping,
+                 const struct key *key, struct filter *filter,
+                 struct rule_set *set);
+
+/* Leaves `severity` as it is if there is no node. */
+int parse_severity(struct walk *walk, const yaml_node_t *node,
+                   enum severity least, enum severity *severity);
 
 struct place place_of(const struct walk *walk, const yaml_node_t *node);
 
@@ -31,6 +40,8 @@ struct service *service_named(struct rule_set *set, const char *name);
 
 int parse_expectation(struct walk *walk, const yaml_node_t *node,
                       struct rule_set *set);
+int parse_override(struct walk *walk, const yaml_node_t *node,
+                   struct rule_set *set);
 
 /* Once all files are in. They fail as warn_at does. */
 int warn_of_hidden_rules(struct rule_set *set);

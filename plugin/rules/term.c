@@ -69,6 +69,23 @@ static int parse_family(struct term *term, const char *value,
   return parse_one_of(term, value, names, LENGTH(names), error);
 }
 
+static int parse_kind(struct term *term, const char *value,
+                      struct error *error) {
+  return parse_one_of(term, value, problem_kind_names, PROBLEM_KIND_COUNT,
+                      error);
+}
+
+static int parse_impact(struct term *term, const char *value,
+                        struct error *error) {
+  if (parse_one_of(term, value, impact_names + IMPACT_DEGRADED,
+                   IMPACT_COUNT - IMPACT_DEGRADED, error))
+    return -1;
+  term->low = term->high += IMPACT_DEGRADED;
+  return 0;
+}
+
+const struct key_type kind_type = {.parse = parse_kind};
+const struct key_type impact_type = {.parse = parse_impact};
 const struct key_type role_type = {.parse = parse_role};
 const struct key_type port_space_type = {.parse = parse_port_space};
 const struct key_type state_type = {.parse = parse_state};
@@ -211,6 +228,21 @@ static bool matches_prefix(const struct term *term, struct fact fact) {
               0);
 }
 
+/* A page shows the port, but one problem covers all the ports of a peer. */
+static int parse_peer(struct term *term, const char *value,
+                      struct error *error) {
+  if (parse_prefix(term, value, error))
+    return -1;
+  if (term->high != UINT32_MAX)
+    return error_set(error,
+                     "bad peer \"%.64s\": a problem is about a whole address; "
+                     "leave out the port",
+                     value);
+  return 0;
+}
+
+const struct key_type peer_type = {.parse = parse_peer,
+                                   .matches_bytes = matches_prefix};
 const struct key_type prefix_type = {.parse = parse_prefix,
                                      .matches_bytes = matches_prefix};
 
@@ -294,14 +326,16 @@ static bool matches_module(const struct term *term, struct fact fact) {
 const struct key_type name_type = NAME_TYPE(parse_name, matches_any_name);
 /* Scripts written for 1.0 may pass an empty one, which matches nothing. */
 const struct key_type service_type = NAME_TYPE(parse_any_name, matches_service);
-const struct key_type device_type =
-    NAME_TYPE(parse_name, matches_any_name, mend_device, .is_one_word = true);
-const struct key_type module_type =
-    NAME_TYPE(parse_module, matches_module, mend_module, .is_one_word = true);
+const struct key_type device_type = NAME_TYPE(
+    parse_name, matches_any_name, interpret_device, .is_one_word = true);
+const struct key_type module_type = NAME_TYPE(
+    parse_module, matches_module, interpret_module, .is_one_word = true);
 const struct key_type process_type =
-    NAME_TYPE(parse_process, matches_any_name, mend_process);
+    NAME_TYPE(parse_process, matches_any_name, interpret_process);
 const struct key_type cgroup_type =
-    NAME_TYPE(parse_name, matches_any_name, mend_cgroup);
+    NAME_TYPE(parse_name, matches_any_name, interpret_cgroup);
+const struct key_type volume_type =
+    NAME_TYPE(parse_name, matches_any_name, interpret_volume);
 
 /* One term against another */
 

@@ -14,7 +14,7 @@ struct term {
   uint32_t high;
   char *pattern; /* for names */
   bool is_glob;
-  bool is_slip; /* the terms after it hold what was meant */
+  bool has_other_meanings; /* the terms after it hold what was meant */
   struct address prefix;
   unsigned prefix_bits;
 };
@@ -32,7 +32,7 @@ struct key_type {
   int (*parse)(struct term *term, const char *value, struct error *error);
   bool (*matches_bytes)(const struct term *term, struct fact fact);
   /* For names. Gives false, and a warning, if it can hardly match. */
-  bool (*mend)(struct meaning *meaning, struct error *warning);
+  bool (*interpret)(struct meaning *meaning, struct error *warning);
   bool is_name;
   bool is_one_word; /* so spaces make a list */
 };
@@ -40,12 +40,16 @@ struct key_type {
 extern const struct key_type role_type, port_space_type, state_type,
     family_type, number_type, device_port_type, port_range_type, prefix_type,
     name_type, service_type, device_type, module_type, process_type,
-    cgroup_type;
+    cgroup_type, volume_type, kind_type, impact_type, peer_type;
 
 /* The number in the fact of `state`. */
 static inline uint32_t state_number(enum cm_state state, bool is_up) {
   return 2 * (uint32_t)state + is_up;
 }
+
+/* A NULL name, or an end with no family, is no fact. */
+struct fact name_fact(const char *name, uint32_t number);
+struct fact address_fact(const struct endpoint *end);
 
 bool term_matches(const struct term *term, struct fact fact);
 
@@ -61,6 +65,10 @@ size_t literal_length(const char *pattern);
 /* The index after the last of a key's terms, or where they would be. */
 size_t filter_key_end(const struct filter *filter, const struct key *key);
 
+/* True too if the filter does not have the key. */
+bool filter_allows(const struct filter *filter, const struct key *key,
+                   struct fact fact);
+
 /* These give 0 or -1. */
 int add_as_written(struct filter *filter, const struct key *key,
                    const char *value, struct error *error);
@@ -71,9 +79,10 @@ int add_meaning(struct filter *filter, const struct key *key,
 int add_other_meanings(struct filter *filter, const struct key *key,
                        const char *value, struct error *message);
 
-bool mend_device(struct meaning *meaning, struct error *warning);
-bool mend_module(struct meaning *meaning, struct error *warning);
-bool mend_process(struct meaning *meaning, struct error *warning);
-bool mend_cgroup(struct meaning *meaning, struct error *warning);
+bool interpret_device(struct meaning *meaning, struct error *warning);
+bool interpret_module(struct meaning *meaning, struct error *warning);
+bool interpret_process(struct meaning *meaning, struct error *warning);
+bool interpret_cgroup(struct meaning *meaning, struct error *warning);
+bool interpret_volume(struct meaning *meaning, struct error *warning);
 
 #endif

@@ -184,6 +184,77 @@ TEST(a_session_is_a_client_of_its_module) {
   assert_string_equal(verdicts->sessions.items[0]->service->name, "c");
 }
 
+/* Two sessions to one peer, each a path to a volume of its own. */
+static const char nvme[] = "nvme_rdma";
+static struct tracked_session sessions[2];
+static struct tracked_path paths[] = {{.session = &sessions[0]},
+                                      {.session = &sessions[1]}};
+static const struct tracked_volume volumes[] = {
+    {"nvme0n1", "nqn:a", .paths = {&paths[0], 1, 1}},
+    {"nvme1n1", "nqn:b", .paths = {&paths[1], 1, 1}},
+    {"nvme2n1", "nqn:b", .paths = {paths, 2, 2}}};
+
+static const struct verdicts *classify_storage(const char *text) {
+  static const struct tracked_volume *of_sessions[] = {volumes, volumes + 1};
+  static const struct session_group groups[] = {
+      {sessions, 1, false}, {sessions + 1, 1, false}, {sessions, 2, false}};
+  static struct outcome outcome = {.id.module = nvme};
+  static struct snapshot storage = {.reading = {.devices = devices,
+                                                .device_count = 1,
+                                                .outcomes = {&outcome, 1}},
+                                    .sessions = {sessions, 2, 2}};
+
+  memset(ids, 0, sizeof ids);
+  for (size_t i = 0; i < LENGTH(groups); i++)
+    ids[i].group = &groups[i];
+  for (size_t i = 0; i < LENGTH(sessions); i++)
+    sessions[i] = (struct tracked_session){
+        {nvme, .target = volumes[i].target,
+         .remote = {.port = (uint16_t)(4420 + i), .family = FAMILY_IPV6}},
+        .volumes = {&of_sessions[i], 1, 1}};
+  outcome.id.remote = sessions[1].session.remote;
+  load(text);
+  return classify(classifier, &rules, &storage);
+}
+
+TEST(an_id_has_the_targets_and_volumes_of_its_sessions) {
+  static const char *const texts[] = {
+      "rules: [{service: b, target: '*:b'}]",
+      "rules: [{service: b, volume: /dev/nvme1n1}]"};
+
+  for (size_t i = 0; i < LENGTH(texts); i++) {
+    const struct verdicts *verdicts = classify_storage(texts[i]);
+    const struct verdict **of_ids = verdicts->devices.items[0].ids.items;
+
+    assert_null(of_ids[0]->rule);
+    assert_non_null(of_ids[1]->rule);
+    assert_non_null(of_ids[2]->rule);
+    assert_null(of_ids[3]->rule);
+    assert_null(verdicts->sessions.items[0]->rule);
+    assert_non_null(verdicts->sessions.items[1]->rule);
+    assert_non_null(verdicts->outcomes.items[0]->rule);
+  }
+}
+
+TEST(an_expectation_selects_a_volume_by_any_of_its_paths) {
+  static const char *const cases[][2] = {
+      {"volume: nvme1n1", "-1-"},   {"target: 'nqn:b'", "-12"},
+      {"remote_port: 4420", "0-2"}, {"remote_port: 4421", "-12"},
+      {"service: other", "012"},    {"module: rpcrdma", "---"}};
+
+  for (size_t i = 0; i < LENGTH(cases); i++) {
+    char text[128];
+    snprintf(text, sizeof text, "expect: [{name: e, min_paths: 2, %s}]",
+             cases[i][0]);
+    const struct verdict *first = classify_storage(text)->sessions.items[0];
+    assert_int_equal(rules.expectations.items[0].bounds[QUANTITY_PATHS].min, 2);
+    for (size_t j = 0; j < LENGTH(volumes); j++)
+      assert_int_equal(expectation_selects_volume(rules.expectations.items,
+                                                  &volumes[j], first),
+                       cases[i][1][j] != '-');
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(verdicts_are_those_of_plain_matching),
@@ -191,6 +262,8 @@ int main(void) {
       cmocka_unit_test(ephemeral_ports_share_one_verdict),
       cmocka_unit_test(what_has_gone_is_forgotten),
       cmocka_unit_test(a_session_is_a_client_of_its_module),
+      cmocka_unit_test(an_id_has_the_targets_and_volumes_of_its_sessions),
+      cmocka_unit_test(an_expectation_selects_a_volume_by_any_of_its_paths),
   };
   classifier = classifier_new(NULL);
   int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -106,7 +106,8 @@ static bool check_value(const struct key *key, const char *text,
     return DOUBT(warning, "a value cannot be negated; name what is wanted");
   if (strchr(text, '{') && strchr(text, '}'))
     return DOUBT(warning, "braces are not expanded; write out each name");
-  if (!looks_like_regex(text, key->type == &cgroup_type))
+  if (!looks_like_regex(text,
+                        key->type == &cgroup_type || key->type == &volume_type))
     return true;
   if (regex_to_glob(text, glob, sizeof glob))
     return DOUBT(warning,
@@ -146,7 +147,7 @@ static bool cut_number(struct meaning *meaning, char *mark, const char *after) {
   return true;
 }
 
-bool mend_device(struct meaning *meaning, struct error *warning) {
+bool interpret_device(struct meaning *meaning, struct error *warning) {
   static const char sysfs[] = "/sys/class/infiniband/";
 
   if (starts_with(meaning->name, sysfs))
@@ -185,7 +186,7 @@ static const char *module_that_connects_for(const char *name) {
   return NULL;
 }
 
-bool mend_module(struct meaning *meaning, struct error *warning) {
+bool interpret_module(struct meaning *meaning, struct error *warning) {
   char *name = meaning->name = without_folder(meaning->name);
   char *suffix = strstr(name, ".ko");
 
@@ -202,7 +203,7 @@ bool mend_module(struct meaning *meaning, struct error *warning) {
   return true;
 }
 
-bool mend_process(struct meaning *meaning, struct error *warning) {
+bool interpret_process(struct meaning *meaning, struct error *warning) {
   const char *space = strchr(meaning->name, ' ');
 
   if (space &&
@@ -229,7 +230,7 @@ bool mend_process(struct meaning *meaning, struct error *warning) {
   return true;
 }
 
-bool mend_cgroup(struct meaning *meaning, struct error *warning) {
+bool interpret_cgroup(struct meaning *meaning, struct error *warning) {
   static const char mount[] = "/sys/fs/cgroup";
   char *path = meaning->name;
 
@@ -246,6 +247,15 @@ bool mend_cgroup(struct meaning *meaning, struct error *warning) {
                  "it is matched against the whole path, which begins with /; "
                  "write \"*/%.64s\"",
                  path);
+  return true;
+}
+
+bool interpret_volume(struct meaning *meaning, struct error *warning) {
+  (void)warning;
+  if (starts_with(meaning->name, "/dev/nvme"))
+    meaning->name += strlen("/dev/");
+  if (meaning->name[1] && ends_with(meaning->name, "/"))
+    *strrchr(meaning->name, '/') = '\0';
   return true;
 }
 
@@ -327,7 +337,7 @@ int add_other_meanings(struct filter *filter, const struct key *key,
                               UINT32_MAX};
     if (!*meaning.name)
       continue;
-    if (key->type->mend && !key->type->mend(&meaning, message))
+    if (key->type->interpret && !key->type->interpret(&meaning, message))
       result = FILTER_DOUBTFUL;
     else if (strcmp(meaning.name, value) != 0 &&
              add_meaning(filter, key, &meaning, message))
