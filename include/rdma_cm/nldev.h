@@ -39,6 +39,12 @@ bool nldev_device_is_gone(struct nldev *nldev, uint32_t index);
 int nldev_get_port(struct nldev *nldev, const struct device_info *device,
                    uint32_t port, struct port_info *info);
 
+/* A firmware command too. A driver without such counters gives 0, and keeps
+ * none; so does one whose firmware fails, which the kernel does not tell apart.
+ * None is kept after a failure. */
+int nldev_get_link_errors(struct nldev *nldev, const struct device_info *device,
+                          uint32_t port, struct link_errors *errors);
+
 /* Reads one device's IDs, again and again. An ID that exists throughout a read
  * is in its result once, as it was at some moment of that read. */
 struct id_reader;

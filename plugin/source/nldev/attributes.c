@@ -43,12 +43,15 @@ static const struct policy {
     ATTRIBUTE(RES_PDN, PD_NUMBER, U32),
     ATTRIBUTE(RES_USECNT, USERS, U64),
     ATTRIBUTE(RES_MRLEN, MR_BYTES, U64),
+    ATTRIBUTE(STAT_HWCOUNTERS, COUNTERS, NESTED),
+    ATTRIBUTE(STAT_HWCOUNTER_ENTRY_NAME, COUNTER_NAME, NUL_STRING),
+    ATTRIBUTE(STAT_HWCOUNTER_ENTRY_VALUE, COUNTER_VALUE, U64),
     [RDMA_NLDEV_SYS_ATTR_NETNS_MODE] = {FIELD_NETNS_MODE, MNL_TYPE_U8},
 };
 
 /* A row has a dozen attributes, and libmnl takes five calls for each. So the
  * walk, and the checks of a row's integers and addresses, are written out: that
- * saves a tenth or more of a large read (docs/performance.md has the profile).
+ * saves a tenth or more of a large read.
  * At a broken attribute the walk stops short of `end`. */
 struct walk {
   const char *at;

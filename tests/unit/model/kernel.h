@@ -48,6 +48,11 @@ struct model_id {
   uint64_t changed_at;
 };
 
+struct model_counter {
+  const char *name;
+  uint64_t value;
+};
+
 struct model_device {
   uint32_t index;
   char name[64];
@@ -57,6 +62,9 @@ struct model_device {
   uint32_t down_ports;     /* likewise */
   int port_error;          /* answers every request for a port with this */
   size_t port_gets;
+  struct model_counter counters[8]; /* of each port; those that have a name */
+  int counter_error;                /* answers every request for those */
+  size_t counter_gets;
   uint32_t next_number;
   struct model_id *ids; /* by number */
   size_t id_count;

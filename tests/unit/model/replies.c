@@ -170,6 +170,23 @@ static void put_totals(struct nlmsghdr *reply,
   mnl_attr_nest_end(reply, table);
 }
 
+static int get_counters(struct nlmsghdr *reply, struct model_device *device) {
+  const size_t room = sizeof device->counters / sizeof *device->counters;
+  struct nlattr *table = mnl_attr_nest_start(reply, ATTR(STAT_HWCOUNTERS));
+
+  device->counter_gets++;
+  for (size_t i = 0; i < room && device->counters[i].name; i++) {
+    const struct model_counter *counter = &device->counters[i];
+    struct nlattr *entry =
+        mnl_attr_nest_start(reply, ATTR(STAT_HWCOUNTER_ENTRY));
+    mnl_attr_put_strz(reply, ATTR(STAT_HWCOUNTER_ENTRY_NAME), counter->name);
+    mnl_attr_put_u64(reply, ATTR(STAT_HWCOUNTER_ENTRY_VALUE), counter->value);
+    mnl_attr_nest_end(reply, entry);
+  }
+  mnl_attr_nest_end(reply, table);
+  return device->counters[0].name ? device->counter_error : EINVAL;
+}
+
 static int get_id(struct nlmsghdr *reply, const struct model_device *device,
                   const struct model_request *request) {
   size_t place = model_position(device, request->number);
@@ -230,6 +247,8 @@ static int answer(struct nlmsghdr *reply, struct model_device *device,
     put_port(reply, device, request->port);
     return device->port_error;
   }
+  if (COMMAND(request) == RDMA_NLDEV_CMD_STAT_GET)
+    return get_counters(reply, device);
   if (COMMAND(request) == RDMA_NLDEV_CMD_RES_PD_GET)
     return get_pd(reply, device, request);
   if (kernel.numbers_no_ids || !request->has_number || request->port == 0 ||
