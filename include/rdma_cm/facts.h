@@ -181,6 +181,8 @@ struct volume {
   size_t path_count;
 };
 
+typedef ARRAY(struct volume) volume_list;
+
 /* An RDMA port of this host's NVMe target that has subsystems. */
 struct target_port {
   struct endpoint local; /* may be a wildcard */
@@ -191,7 +193,8 @@ struct target_port {
 /* What the storage consumers have, and so what the host is meant to have. */
 struct storage {
   ARRAY(const struct session *) sessions;
-  ARRAY(struct volume) volumes;
+  volume_list volumes;
+  volume_list other_volumes; /* NVMe's, with only TCP or FC paths at present */
   ARRAY(struct target_port) target_ports;
 };
 

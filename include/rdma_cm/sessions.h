@@ -1,5 +1,6 @@
-/* The source of storage sessions: sysfs, and the table of mounts. It never
- * touches a mounted file system, which hangs just when it matters. */
+/* The source of sessions, volumes and target ports: sysfs, configfs and the
+ * table of mounts. It never touches a mounted file system, which hangs just
+ * when it matters. */
 #ifndef RDMA_CM_SESSIONS_H
 #define RDMA_CM_SESSIONS_H
 
@@ -11,7 +12,8 @@ struct sessions *sessions_new(void);
 void sessions_free(struct sessions *sessions);
 
 /* Valid until the next read. A session that was there and can no longer be read
- * stays in the list, as SESSION_UNREADABLE. */
+ * stays in the list, as SESSION_UNREADABLE, and its paths as PATH_UNREADABLE.
+ */
 struct session_reading {
   struct storage storage;
   const char *fault; /* or NULL; if set, the lists may be short */

@@ -1,8 +1,6 @@
 /* Sessions that are the folders of a sysfs class. */
 #include "consumer.h"
 
-#include <dirent.h>
-
 static bool is_absent(const struct consumer *consumer, const char *state) {
   for (const char *const *absent = consumer->absent_states; *absent; absent++)
     if (strcmp(state, *absent) == 0)
@@ -12,7 +10,11 @@ static bool is_absent(const struct consumer *consumer, const char *state) {
 
 static int describe(const struct consumer *consumer, int folder,
                     const char *name, struct record *record) {
-  struct record fresh = {.inode = record->inode};
+  struct record fresh = {.session.is_multipathed =
+                             record->session.is_multipathed,
+                         .disks = record->disks,
+                         .inode = record->inode,
+                         .is_listed = true};
 
   int status = consumer->describe(folder, name, &fresh);
   fresh.is_described = !fresh.is_foreign;
@@ -22,7 +24,7 @@ static int describe(const struct consumer *consumer, int folder,
 }
 
 /* What describes a session can change only as it connects, so a steady read
- * costs one file for each. */
+ * does not ask again. */
 static int read_session(const struct consumer *consumer, int folder,
                         const char *name, struct record *record) {
   struct session *session = &record->session;
@@ -32,12 +34,16 @@ static int read_session(const struct consumer *consumer, int folder,
   int status = is_new ? describe(consumer, folder, name, record) : 0;
   if (status || record->is_foreign)
     return status;
+  /* A session that is deleted says so before it loses its disks. So the state
+   * is read last, and vouches for them. */
+  int disks_status = consumer->read_disks(consumer, folder, name, record);
   status = sysfs_text(state, sizeof state, folder, "%s/state", name);
   if (status)
     return status;
   if (is_absent(consumer, state))
     return -ENOENT;
-  if (!is_new && strcmp(state, session->state) != 0)
+  status = disks_status;
+  if (status == 0 && !is_new && strcmp(state, session->state) != 0)
     status = describe(consumer, folder, name, record);
   if (status)
     return status;
@@ -48,37 +54,31 @@ static int read_session(const struct consumer *consumer, int folder,
   return 0;
 }
 
-static int read_entry(const struct consumer *consumer, DIR *class,
-                      const struct dirent *entry, struct records *records) {
-  struct record *record = records_get(records, entry->d_name);
+static int read_entry(const struct consumer *consumer,
+                      const struct sysfs_list *entry, struct records *records) {
+  struct record *record =
+      records_get(records, entry->name, strlen(entry->name) + 1);
   if (!record)
     return -ENOMEM;
 
   /* A name is used again, but not its inode. */
-  if (record->inode != entry->d_ino)
-    *record = (struct record){.inode = entry->d_ino};
+  if (record->inode != entry->inode) {
+    free(record->disks.items);
+    *record = (struct record){.inode = entry->inode, .is_listed = true};
+  }
   if (record->is_foreign)
     return 0;
-  int status = read_session(consumer, dirfd(class), entry->d_name, record);
-  if (status != -ENOENT)
-    return status;
-  record->is_described = false;
-  return 0;
+  int status = read_session(consumer, entry->folder, entry->name, record);
+  if (status == -ENOENT)
+    record->is_described = false;
+  return status;
 }
 
 int list_class(const struct consumer *consumer, struct records *records) {
-  int failure = 0;
+  struct sysfs_list class;
 
-  DIR *class = opendir(consumer->class_folder);
-  if (!class)
-    return errno == ENOENT ? 0 : -errno;
-  for (const struct dirent *entry; errno = 0, (entry = readdir(class));) {
-    int status = entry->d_name[0] == '.'
-                     ? 0
-                     : read_entry(consumer, class, entry, records);
-    failure = status ? status : failure;
-  }
-  failure = errno ? -errno : failure;
-  closedir(class);
-  return failure;
+  sysfs_list_open(&class, AT_FDCWD, "%s", consumer->class_folder);
+  while (sysfs_list_next(&class))
+    sysfs_list_note(&class, read_entry(consumer, &class, records));
+  return sysfs_list_close(&class);
 }

@@ -10,16 +10,31 @@
 
 #include <errno.h>
 
-enum { TARGET_SIZE = 256 }; /* an NQN or an IQN has up to 223 bytes */
+enum {
+  TARGET_SIZE = 256,    /* an NQN or an IQN has up to 223 bytes */
+  DISK_NAME_SIZE = 128, /* as device-mapper allows */
+};
+
+/* A volume as one session reaches it. */
+struct disk {
+  char volume[DISK_NAME_SIZE]; /* empty if it has the session's name */
+  /* These two hold while the session is not down. */
+  char state[24]; /* empty if it is the session's */
+  enum path_status status;
+};
 
 /* A session, or something that turned out to be none of ours. */
 struct record {
   struct session session;
   char target[TARGET_SIZE];
+  char other_transport[8]; /* if set, it gives paths, but is no session */
+  const char *path_name;   /* NULL if it is the session's */
+  ARRAY(struct disk) disks;
   uint64_t inode;
-  bool is_foreign; /* it is not over RDMA */
+  unsigned rank; /* for NFS: of the state that this read has given it so far */
+  bool is_foreign; /* it is of no interest, and never will be */
   bool is_described;
-  bool is_mounted; /* for NFS */
+  bool is_listed;
 };
 
 /* One consumer's records. */
@@ -28,9 +43,15 @@ struct records {
   void *own; /* whatever else it keeps from read to read */
 };
 
-/* Finds or adds the record with this name. NULL if out of memory. A record
- * that a good listing does not ask for is dropped. */
-struct record *records_get(struct records *records, const char *name);
+/* Finds or adds the record with this key, which begins with the session's name
+ * and its NUL. NULL if out of memory. A record that a good listing does not ask
+ * for is dropped. */
+struct record *records_get(struct records *records, const char *key,
+                           size_t key_size);
+
+/* From an address that may have a %zone, by name or by index. */
+void session_set_remote(struct session *session, const char *address,
+                        uint16_t port);
 
 struct consumer {
   const char *title;
@@ -42,11 +63,15 @@ struct consumer {
   /* For list_class, in which each folder of a sysfs class may be a session. */
   const char *class_folder;
   const char *up_state;
-  const char
-      *absent_states[4]; /* of one that is not yet, or no longer, meant */
+  /* Of one that is not yet, or no longer, meant. */
+  const char *absent_states[4];
   /* Fills in all but the state, or sets `is_foreign`. Gives 0, -ENOENT if there
    * is no session there at present, or another negative errno. */
   int (*describe)(int folder, const char *name, struct record *record);
+  /* Called at each read, while the session still has the last read's state. */
+  int (*read_disks)(const struct consumer *consumer, int folder,
+                    const char *name, struct record *record);
+  const char *scsi_targets; /* their folder, from the session's */
 };
 
 int list_class(const struct consumer *consumer, struct records *records);

@@ -27,8 +27,7 @@ static int describe(int folder, const char *name, struct record *record) {
   /* iscsid names the session as it first logs in. */
   if (strcmp(record->target, "(null)") == 0 || port == 0)
     return -ENOENT;
-  record->session.remote = endpoint_from_text(address);
-  record->session.remote.port = (uint16_t)port;
+  session_set_remote(&record->session, address, (uint16_t)port);
   record->session.queues = 1;
   return 0;
 }
@@ -40,4 +39,6 @@ const struct consumer iser_consumer = {
     .class_folder = "/sys/class/iscsi_session",
     .up_state = "LOGGED_IN",
     .describe = describe,
+    .read_disks = read_scsi_disks,
+    .scsi_targets = "device",
 };

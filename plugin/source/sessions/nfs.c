@@ -1,142 +1,187 @@
-/* NFS mounts. A mount names its server, and the state is that of the RPC
- * transports to that address. */
-#include "consumer.h"
-#include "rpc.h"
+/* NFS. Each address that a mount's transports lead to is a session, and so is
+ * each address of a server that has no mount in sight. */
+#include "mounts.h"
 
 #include <limits.h>
-#include <mntent.h>
-#include <poll.h>
-#include <stdio.h>
 #include <unistd.h>
 
-enum { NFS_PORT = 2049, NFS_RDMA_PORT = 20049 };
-
-/* A host with containers can have thousands of mounts. So their table is opened
- * only once rpcrdma is there, and read only when the kernel says that it has
- * changed. */
 struct nfs {
-  FILE *mounts;
-  bool has_current_mounts;
-  struct servers servers;
+  struct mounts mounts;
+  struct rpc rpc;
+  /* Of one read. */
+  struct records *records;
+  struct map servers; /* a struct mount for each address in hex */
+  bool has_servers;
 };
 
-/* Copies the value of an option, or nothing. */
-static void option_value(const struct mntent *mount, const char *name,
-                         char value[ADDRESS_TEXT_SIZE]) {
-  const char *option = hasmntopt(mount, name);
-  const char *text = option ? option + strlen(name) : "";
+static const struct {
+  const char *word;
+  enum session_status status;
+} states[] = {
+    [RPC_UNSEEN] = {"unknown", SESSION_IDLE},
+    [RPC_OFFLINE] = {"OFFLINE", SESSION_IDLE},
+    [RPC_IDLE] = {"idle", SESSION_IDLE},
+    [RPC_CONNECTED] = {"CONNECTED", SESSION_UP},
+    [RPC_CONNECTING] = {"CONNECTING", SESSION_DOWN},
+};
 
-  text += *text == '=';
-  snprintf(value, ADDRESS_TEXT_SIZE, "%.*s", (int)strcspn(text, ","), text);
-}
+static int add_session(struct records *records, const char *name,
+                       const struct mount *mount,
+                       const struct rpc_transport *transport) {
+  char key[PATH_MAX + RPC_ADDRESS_SIZE];
 
-static bool is_over_rdma(const struct mntent *mount) {
-  char protocol[ADDRESS_TEXT_SIZE];
-
-  if (strcmp(mount->mnt_type, "nfs") != 0 &&
-      strcmp(mount->mnt_type, "nfs4") != 0)
-    return false;
-  option_value(mount, "proto", protocol);
-  return strcmp(protocol, "rdma") == 0 || strcmp(protocol, "rdma6") == 0;
-}
-
-static struct endpoint server_of(const struct mntent *mount) {
-  char text[ADDRESS_TEXT_SIZE];
-
-  option_value(mount, "addr", text);
-  struct endpoint server = endpoint_from_text(text);
-  option_value(mount, "port", text);
-  server.port = (uint16_t)strtoul(text, NULL, 10);
-  /* Version 4 leaves out the port of plain NFS. */
-  if (!*text && strcmp(mount->mnt_type, "nfs4") == 0)
-    server.port = NFS_PORT;
-  if (server.port == 0)
-    server.port = NFS_RDMA_PORT;
-  return server;
-}
-
-/* A server's own back channels are listed as transports too, so one that is
- * connected says less than one that is trying to be. */
-static void set_state(struct session *session, const struct servers *servers) {
-  const struct server *server = servers_find(servers, &session->remote.address);
-  const char *state = servers->are_listed ? "idle" : "unknown";
-
-  session->status = SESSION_IDLE;
-  if (server && server->is_connecting) {
-    session->status = SESSION_DOWN;
-    state = "CONNECTING";
-  } else if (server && server->is_connected) {
-    session->status = SESSION_UP;
-    state = "CONNECTED";
-  }
-  snprintf(session->state, sizeof session->state, "%s", state);
-}
-
-static int read_mounts(FILE *mounts, struct records *records) {
-  char line[3 * PATH_MAX];
-  struct mntent mount;
-
-  FOR_EACH_VALUE (struct record, record, &records->by_name)
-    record->is_mounted = false;
-  rewind(mounts);
-  while (getmntent_r(mounts, &mount, line, sizeof line)) {
-    if (!is_over_rdma(&mount))
-      continue;
-    struct record *record = records_get(records, mount.mnt_dir);
-    if (!record)
-      return -ENOMEM;
-    record->is_described = record->is_mounted = true;
-    snprintf(record->target, TARGET_SIZE, "%s", mount.mnt_fsname);
-    record->session.remote = server_of(&mount);
-  }
-  return ferror(mounts) ? -EIO : 0;
-}
-
-static int open_mounts(struct records *records) {
-  if (access("/sys/module/rpcrdma", F_OK) &&
-      access("/proc/sys/sunrpc/rdma_slot_table_entries", F_OK))
-    return errno == ENOENT ? 0 : -errno;
-
-  struct nfs *nfs = calloc(1, sizeof *nfs);
-  if (!nfs)
+  int length =
+      snprintf(key, sizeof key, "%.4095s%c%s", name, '\0', transport->address);
+  struct record *record = records_get(records, key, (size_t)length + 1);
+  if (!record || array_reserve(&record->disks, 1))
     return -ENOMEM;
-  nfs->mounts = setmntent("/proc/self/mounts", "re");
-  if (nfs->mounts) {
-    records->own = nfs;
+  struct session *session = &record->session;
+  if (session->status != SESSION_UNREADABLE && record->rank >= transport->state)
     return 0;
+
+  record->rank = transport->state;
+  record->is_described = true;
+  record->path_name = strchr(map_key(record), '\0') + 1;
+  memcpy(record->target, mount->export, TARGET_SIZE);
+  session_set_remote(session, transport->address, mount->port);
+  session->status = states[transport->state].status;
+  snprintf(session->state, sizeof session->state, "%s",
+           states[transport->state].word);
+  record->disks.count = *name == '/'; /* only a mount is a volume */
+  record->disks.items[0] = (struct disk){
+      .status = transport->state == RPC_OFFLINE ? PATH_STANDBY : PATH_USABLE};
+  return 0;
+}
+
+static int add_sessions(struct records *records, const char *name,
+                        const struct mount *mount,
+                        const struct rpc_switch *found) {
+  FOR_EACH (transport, &found->transports)
+    if (add_session(records, name, mount, transport))
+      return -ENOMEM;
+  return 0;
+}
+
+/* The NFS client lists the servers that it has finished setting up, whatever
+ * their transport: v4 c0000207 4e51   1 name */
+static int read_servers(struct map *servers) {
+  char line[512];
+  int status = 0;
+
+  FILE *table = fopen("/proc/self/net/nfsfs/servers", "re");
+  if (!table)
+    return errno == ENOENT ? 0 : -errno;
+  while (status == 0 && fgets(line, sizeof line, table)) {
+    struct mount fresh = {0};
+    char address[40];
+    char port[8];
+
+    if (sscanf(line, "v%*s %39s %7s %*s %255s", address, port, fresh.export) <
+        2)
+      continue;
+    fresh.port = (uint16_t)strtoul(port, NULL, 16);
+    struct mount *server =
+        map_get(servers, address, strlen(address), sizeof *server);
+    if (!server)
+      status = -ENOMEM;
+    else if (server->port != NFS_RDMA_PORT)
+      *server = fresh;
   }
-  int status = -errno;
-  free(nfs);
+  if (ferror(table))
+    status = -EIO;
+  fclose(table);
   return status;
 }
 
-static int list(const struct consumer *consumer, struct records *records) {
-  int status = records->own ? 0 : open_mounts(records);
-  struct nfs *nfs = records->own;
+static const struct mount *find_server(const struct map *servers,
+                                       const char *text) {
+  const struct endpoint server = endpoint_from_text(text);
+  char hex[2 * ADDRESS_SIZE + 1];
+  size_t length = 0;
 
-  (void)consumer;
-  if (!nfs)
+  for (size_t i = server.family == FAMILY_IPV4 ? ADDRESS_SIZE - 4 : 0;
+       i < ADDRESS_SIZE; i++, length += 2)
+    snprintf(hex + length, 3, "%02x", server.address.bytes[i]);
+  return map_find(servers, hex, length);
+}
+
+/* It is a pod's, or a pNFS data server's. A switch that the client does not
+ * list is a back channel, or is just being set up or torn down. */
+static int add_unmounted(struct nfs *nfs, struct rpc_switch *found) {
+  const char *address = found->transports.items[0].address;
+  char name[sizeof "nfs:" + RPC_ADDRESS_SIZE];
+
+  int status = nfs->has_servers ? 0 : read_servers(&nfs->servers);
+  nfs->has_servers = true;
+  const struct mount *server = find_server(&nfs->servers, address);
+  if (status || !server)
     return status;
-  bool has_changed =
-      poll(&(struct pollfd){fileno(nfs->mounts), POLLPRI, 0}, 1, 0) != 0 ||
-      !nfs->has_current_mounts;
-  if (has_changed)
-    status = read_mounts(nfs->mounts, records);
-  nfs->has_current_mounts = status == 0;
-  if (status == 0 && map_count(&records->by_name))
-    status = servers_update(&nfs->servers, has_changed);
+  snprintf(name, sizeof name, "nfs:%s", address);
+  status = rpc_judge(found);
+  return status ? status : add_sessions(nfs->records, name, server, found);
+}
 
+static int add_switch(struct rpc_switch *found, void *context) {
+  struct nfs *nfs = context;
+  bool is_mounted = false;
+
+  FOR_EACH_VALUE (struct mount, mount, &nfs->mounts.by_folder) {
+    if (strcmp(mount->address, found->transports.items[0].address) != 0)
+      continue;
+    int status = is_mounted ? 0 : rpc_judge(found);
+    if (status == 0)
+      status = add_sessions(nfs->records, map_key(mount), mount, found);
+    if (status)
+      return status;
+    is_mounted = true;
+  }
+  return is_mounted ? 0 : add_unmounted(nfs, found);
+}
+
+/* A mount is a session even if its transports cannot be seen, as from another
+ * network namespace, or before Linux 5.14. */
+static int add_unseen(struct nfs *nfs) {
+  FOR_EACH_VALUE (struct mount, mount, &nfs->mounts.by_folder) {
+    struct rpc_transport unseen = {.state = RPC_UNSEEN};
+    memcpy(unseen.address, mount->address, sizeof unseen.address);
+    if (add_session(nfs->records, map_key(mount), mount, &unseen))
+      return -ENOMEM;
+  }
+  return 0;
+}
+
+static int list(const struct consumer *consumer, struct records *records) {
+  (void)consumer;
+  if (!records->own && access("/sys/module/rpcrdma", F_OK) &&
+      access("/proc/sys/sunrpc/rdma_slot_table_entries", F_OK))
+    return errno == ENOENT ? 0 : -errno;
+  if (!records->own)
+    records->own = calloc(1, sizeof(struct nfs));
+  struct nfs *nfs = records->own;
+  if (!nfs)
+    return -ENOMEM;
+
+  nfs->records = records;
+  nfs->has_servers = false;
+  int status = mounts_update(&nfs->mounts);
+  if (status == 0)
+    status = rpc_for_each_switch(&nfs->rpc, add_switch, nfs);
+  if (status == 0)
+    status = add_unseen(nfs);
+  map_clear(&nfs->servers);
+
+  /* The switch that could not be read may be any session's. */
   FOR_EACH_VALUE (struct record, record, &records->by_name)
-    if (status == 0 && record->is_mounted)
-      set_state(&records_get(records, map_key(record))->session, &nfs->servers);
+    if (status)
+      record->session.status = SESSION_UNREADABLE;
   return status;
 }
 
 static void free_own(void *own) {
   struct nfs *nfs = own;
 
-  endmntent(nfs->mounts);
-  servers_clear(&nfs->servers);
+  mounts_clear(&nfs->mounts);
+  rpc_clear(&nfs->rpc);
   free(nfs);
 }
 

@@ -1,33 +1,49 @@
-/* The state of the kernel's RPC transports over RDMA, by server. */
+/* The RPC client's transports over RDMA, which sysfs has since Linux 5.14. */
 #ifndef RDMA_CM_SESSIONS_RPC_H
 #define RDMA_CM_SESSIONS_RPC_H
 
 #include "rdma_cm/facts.h"
+#include "rdma_cm/map.h"
 
-#include <glob.h>
+enum { RPC_ADDRESS_SIZE = 64 }; /* with room for a zone */
 
-struct server {
-  struct address address;
-  bool is_connected;
-  bool is_connecting;
+/* Of two switches that lead to one address, the later state counts. */
+enum rpc_state {
+  RPC_UNSEEN,
+  RPC_OFFLINE,
+  RPC_IDLE,
+  RPC_CONNECTED,
+  RPC_CONNECTING
 };
 
-/* Zeroed, it is empty. */
-struct servers {
-  ARRAY(struct server) by_address;
-  bool are_listed; /* since Linux 5.14 */
-  /* Of the last listing. */
-  glob_t folders;
-  bool were_all_connected;
+struct rpc_transport {
+  char name[32];
+  char address[RPC_ADDRESS_SIZE];
+  uint64_t inode;
+  enum rpc_state state;
 };
 
-/* While every transport stays connected, this looks for new ones only if told
- * that there may be some. Gives 0 or a negative errno. */
-int servers_update(struct servers *servers, bool may_be_new);
-void servers_clear(struct servers *servers);
+/* Transports that share the requests to one server. The first is the oldest,
+ * and has the address by which mounts know that server. */
+struct rpc_switch {
+  int folder;
+  ARRAY(struct rpc_transport) transports;
+};
 
-/* NULL if no transport leads there. */
-const struct server *servers_find(const struct servers *servers,
-                                  const struct address *address);
+/* Zeroed, it is empty. Functions that give an int give 0 or a negative errno.
+ */
+struct rpc {
+  struct map kinds; /* of the switches, by inode */
+  struct rpc_switch current;
+};
+
+typedef int rpc_handler(struct rpc_switch *found, void *context);
+
+int rpc_for_each_switch(struct rpc *rpc, rpc_handler *handle, void *context);
+void rpc_clear(struct rpc *rpc);
+
+/* Gives each transport the state of its address. Call it only for a switch that
+ * is known to be in use. */
+int rpc_judge(struct rpc_switch *found);
 
 #endif

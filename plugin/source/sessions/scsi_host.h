@@ -11,4 +11,8 @@ enum { SCSI_HOST_PATH_SIZE = 64 };
 int find_scsi_host(int folder, const char *name, const char *driver,
                    struct record *record, char path[SCSI_HOST_PATH_SIZE]);
 
+/* Sets `is_multipathed` if dm-multipath holds all of a session's disks. */
+int read_scsi_disks(const struct consumer *consumer, int folder,
+                    const char *name, struct record *record);
+
 #endif

@@ -1,15 +1,21 @@
 /* Asks each consumer for its sessions. */
 #include "rdma_cm/sessions.h"
 
-#include "consumer.h"
+#include "target_ports.h"
+#include "volumes.h"
 
 #include "rdma_cm/text.h"
+
+#include <net/if.h>
+#include <stdio.h>
 
 static const struct consumer *const consumers[] = {
     &nvme_consumer, &iser_consumer, &nfs_consumer, &srp_consumer};
 
 struct sessions {
   struct records records[LENGTH(consumers)];
+  struct map volumes;
+  struct map subsystems;
   struct session_reading reading;
   struct error fault;
 };
@@ -18,59 +24,100 @@ struct sessions *sessions_new(void) {
   return calloc(1, sizeof(struct sessions));
 }
 
+static void drop(struct records *records, struct record *record) {
+  free(record->disks.items);
+  map_remove(&records->by_name, record);
+}
+
 void sessions_free(struct sessions *sessions) {
   if (!sessions)
     return;
   for (size_t i = 0; i < LENGTH(consumers); i++) {
-    map_clear(&sessions->records[i].by_name);
+    FOR_EACH_VALUE (struct record, record, &sessions->records[i].by_name)
+      drop(&sessions->records[i], record);
     if (sessions->records[i].own)
       consumers[i]->free_own(sessions->records[i].own);
   }
+  volumes_clear(&sessions->volumes);
+  map_clear(&sessions->subsystems);
   free(sessions->reading.storage.sessions.items);
+  free(sessions->reading.storage.volumes.items);
+  free(sessions->reading.storage.other_volumes.items);
+  free(sessions->reading.storage.target_ports.items);
   free(sessions);
 }
 
-struct record *records_get(struct records *records, const char *name) {
-  return map_get(&records->by_name, name, strlen(name) + 1,
-                 sizeof(struct record));
+struct record *records_get(struct records *records, const char *key,
+                           size_t key_size) {
+  struct record *record =
+      map_get(&records->by_name, key, key_size, sizeof *record);
+  if (record)
+    record->is_listed = true;
+  return record;
 }
 
-static int read_consumer(const struct consumer *consumer,
-                         struct records *records,
-                         struct session_reading *reading) {
-  FOR_EACH_VALUE (struct record, record, &records->by_name)
+void session_set_remote(struct session *session, const char *address,
+                        uint16_t port) {
+  const char *zone = strchrnul(address, '%');
+  char *end;
+
+  session->remote = endpoint_from_text(address);
+  session->remote.port = port;
+  zone += *zone == '%';
+  unsigned index = (unsigned)strtoul(zone, &end, 10);
+  if (*end || index == 0 || !if_indextoname(index, session->zone))
+    snprintf(session->zone, sizeof session->zone, "%s", zone);
+}
+
+static int publish(struct sessions *sessions, const struct consumer *consumer,
+                   struct record *record) {
+  record->session.module = consumer->module;
+  record->session.name = map_key(record);
+  record->session.target = record->target;
+  if (!record->other_transport[0] &&
+      !array_push(&sessions->reading.storage.sessions, &record->session))
+    return -ENOMEM;
+  return volumes_add(&sessions->volumes, record);
+}
+
+static int read_consumer(struct sessions *sessions,
+                         const struct consumer *consumer,
+                         struct records *records) {
+  FOR_EACH_VALUE (struct record, record, &records->by_name) {
     record->session.status = SESSION_UNREADABLE;
+    record->is_listed = false;
+  }
 
   int status = consumer->list(consumer, records);
-  if (status == 0)
-    map_sweep(&records->by_name);
-
+  bool is_whole = status == 0;
   FOR_EACH_VALUE (struct record, record, &records->by_name) {
-    /* A good listing has given a status to all that is still there. */
-    record->is_described &=
-        status != 0 || record->session.status != SESSION_UNREADABLE;
-    if (!record->is_described)
-      continue;
-    record->session.module = consumer->module;
-    record->session.name = map_key(record);
-    record->session.target = record->target;
-    if (!array_push(&reading->storage.sessions, &record->session))
+    if (is_whole && !record->is_listed)
+      drop(records, record);
+    else if (record->is_described && publish(sessions, consumer, record))
       status = -ENOMEM;
   }
   return status;
 }
 
-const struct session_reading *sessions_read(struct sessions *sessions) {
-  struct session_reading *reading = &sessions->reading;
+static void note_fault(struct sessions *sessions, int status, const char *whose,
+                       const char *what) {
+  if (status && !sessions->reading.fault)
+    sessions->reading.fault = error_with_cause(
+        &sessions->fault, status, "cannot read %s %s", whose, what);
+}
 
-  reading->storage.sessions.count = 0;
-  reading->fault = NULL;
-  for (size_t i = 0; i < LENGTH(consumers); i++) {
-    int status = read_consumer(consumers[i], &sessions->records[i], reading);
-    if (status && !reading->fault)
-      reading->fault =
-          error_with_cause(&sessions->fault, status, "cannot read %s sessions",
-                           consumers[i]->title);
-  }
-  return reading;
+const struct session_reading *sessions_read(struct sessions *sessions) {
+  struct storage *storage = &sessions->reading.storage;
+
+  storage->sessions.count = 0;
+  sessions->reading.fault = NULL;
+  for (size_t i = 0; i < LENGTH(consumers); i++)
+    note_fault(sessions,
+               read_consumer(sessions, consumers[i], &sessions->records[i]),
+               consumers[i]->title, "sessions");
+  note_fault(sessions, volumes_finish(&sessions->volumes, storage), "the",
+             "volumes");
+  note_fault(sessions, target_ports_read(&sessions->subsystems, storage),
+             "the NVMe target's", "ports");
+  return &sessions->reading;
 }

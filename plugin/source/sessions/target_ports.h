@@ -1,0 +1,12 @@
+/* The RDMA ports of this host's NVMe target, from configfs. */
+#ifndef RDMA_CM_SESSIONS_TARGET_PORTS_H
+#define RDMA_CM_SESSIONS_TARGET_PORTS_H
+
+#include "rdma_cm/facts.h"
+#include "rdma_cm/map.h"
+
+/* `subsystems` keeps their names until the next read. Gives 0 or a negative
+ * errno. */
+int target_ports_read(struct map *subsystems, struct storage *storage);
+
+#endif
