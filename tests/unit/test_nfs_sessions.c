@@ -101,6 +101,8 @@ TEST(each_address_is_a_path_from_when_it_appears) {
   expect_volumes(
       "/data: 192.0.2.7 rdma CONNECTED usable, 192.0.2.8 rdma CONNECTING down");
   set_state(0, 1, CLOSED " OFFLINE");
+  expect_sessions("/data 192.0.2.7:20049 up; /data 192.0.2.8:20049 down");
+  set_state(0, 1, CONNECTED " OFFLINE");
   expect_volumes(
       "/data: 192.0.2.7 rdma CONNECTED usable, 192.0.2.8 rdma OFFLINE standby");
 }

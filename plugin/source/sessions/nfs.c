@@ -19,6 +19,7 @@ static const struct {
   enum session_status status;
 } states[] = {
     [RPC_UNSEEN] = {"unknown", SESSION_IDLE},
+    [RPC_GIVEN_UP] = {"OFFLINE", SESSION_DOWN},
     [RPC_OFFLINE] = {"OFFLINE", SESSION_IDLE},
     [RPC_IDLE] = {"idle", SESSION_IDLE},
     [RPC_CONNECTED] = {"CONNECTED", SESSION_UP},

@@ -39,8 +39,10 @@ static int add_transport(const struct sysfs_list *entry,
   if (status || transport.address[0] == '<')
     return status == -ENODATA ? 0 : status;
 
+  /* The kernel takes further addresses offline when it sets up a new session
+   * with the server, and leaves them so if they do not answer. */
   if (strstr(state, "OFFLINE"))
-    transport.state = RPC_OFFLINE;
+    transport.state = strstr(state, "CONNECTED") ? RPC_OFFLINE : RPC_GIVEN_UP;
   else if (strstr(state, "CONNECTED"))
     transport.state = RPC_CONNECTED;
   else if (strstr(state, "CONNECTING"))
@@ -143,7 +145,7 @@ static int find_waiting_requests(const struct rpc_switch *found,
 /* One connected transport is enough, since each reconnects now and then. */
 static enum rpc_state state_of(const struct rpc_switch *found,
                                const char *address) {
-  enum rpc_state state = RPC_OFFLINE;
+  enum rpc_state state = RPC_UNSEEN;
 
   FOR_EACH (transport, &found->transports) {
     if (strcmp(transport->address, address) != 0)

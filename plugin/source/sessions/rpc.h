@@ -10,6 +10,7 @@ enum { RPC_ADDRESS_SIZE = 64 }; /* with room for a zone */
 /* Of two switches that lead to one address, the later state counts. */
 enum rpc_state {
   RPC_UNSEEN,
+  RPC_GIVEN_UP, /* offline, and not connected */
   RPC_OFFLINE,
   RPC_IDLE,
   RPC_CONNECTED,
