@@ -123,6 +123,9 @@ static void take_flag(struct arguments *arguments, struct layout *layout,
   case FLAG_VIEW + VIEW_CHECK:
     PUSH(&arguments->files_to_check, value);
     break;
+  case FLAG_VIEW + VIEW_FORGET:
+    PUSH(&arguments->names, value);
+    break;
   case 'l':
     add_filter(arguments, flag, key_named("state"), "listen");
     break;
@@ -185,6 +188,8 @@ static void take_rest(struct arguments *arguments, int argc, char **argv) {
   for (int i = optind; i < argc; i++) {
     if (arguments->view == VIEW_CHECK)
       PUSH(&arguments->files_to_check, argv[i]);
+    else if (arguments->view == VIEW_FORGET)
+      PUSH(&arguments->names, argv[i]);
     else if (arguments->view == VIEW_HEALTH && strtod(argv[i], NULL) > 0)
       die(EXIT_USAGE, "unexpected argument \"%s\"; write --health=%s", argv[i],
           argv[i]);
@@ -221,4 +226,5 @@ void arguments_clear(struct arguments *arguments) {
   free(arguments->given_filters.items);
   free(arguments->columns.items);
   free(arguments->files_to_check.items);
+  free(arguments->names.items);
 }

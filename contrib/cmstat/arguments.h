@@ -18,6 +18,7 @@ struct arguments {
   struct order grouping; /* empty unless rows are counted */
   struct order order;
   string_list files_to_check;
+  string_list names; /* to forget */
   const char *metrics_file;
   nanoseconds watch;       /* 0 to read once */
   nanoseconds health_time; /* 0 for one look */

@@ -1,9 +1,7 @@
 /* --events: prints outcomes as they happen. */
-#include "links.h"
 #include "messages.h"
 #include "print.h"
-
-#include "rdma_cm/events.h"
+#include "rows.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,12 +15,8 @@ enum { WAIT_MS = 500 };
 
 struct follower {
   const struct arguments *arguments;
-  struct rule_files *files;
-  struct classifier *classifier;
-  struct events *events;
-  struct links *links;
+  struct pipeline *pipeline;
   enum { STARTING, WAITING, READY } stage;
-  nanoseconds next_refresh;
   uint64_t warned_version;
   bool rules_are_broken;
 };
@@ -63,28 +57,22 @@ static bool send_line(void) {
   return false;
 }
 
-static void refresh_rules(struct follower *follower, nanoseconds now) {
-  struct error error;
-
-  if (now < follower->next_refresh)
-    return;
-  follower->next_refresh = now + SECOND;
-  bool are_broken = rule_files_refresh(follower->files, &error) != 0;
-  if (are_broken && follower->stage == STARTING)
-    die(EXIT_FAILURE, "%s", error.text);
-  if (are_broken && !follower->rules_are_broken)
-    say("%s", error.text);
-  follower->rules_are_broken = are_broken;
-  say_warnings(rule_files_set(follower->files), &follower->warned_version);
+static void tell_of_rules(struct follower *follower,
+                          const struct observation *seen) {
+  if (seen->rules_failure && follower->stage == STARTING)
+    die(EXIT_FAILURE, "%s", seen->rules_failure);
+  if (seen->rules_failure && !follower->rules_are_broken)
+    say("%s", seen->rules_failure);
+  follower->rules_are_broken = seen->rules_failure;
+  say_warnings(seen->rules, &follower->warned_version);
 }
 
-static bool announce(struct follower *follower,
-                     const struct event_reading *reading) {
-  if (reading->fault)
-    die(EXIT_FAILURE, "%s", reading->fault);
-  if (reading->lost)
-    say("%" PRIu64 " %s lost", reading->lost,
-        reading->lost == 1 ? "event was" : "events were");
+static bool announce(struct follower *follower, const struct reading *reading) {
+  if (reading->faults[SOURCE_EVENTS])
+    die(EXIT_FAILURE, "%s", reading->faults[SOURCE_EVENTS]);
+  if (reading->lost_events)
+    say("%" PRIu64 " %s lost", reading->lost_events,
+        reading->lost_events == 1 ? "event was" : "events were");
   if (!reading->is_tracing && follower->stage == STARTING) {
     say("waiting for the rdma_cm module to be loaded");
     follower->stage = WAITING;
@@ -97,67 +85,49 @@ static bool announce(struct follower *follower,
   return send_line();
 }
 
-static bool print_outcomes(struct follower *follower,
-                           const struct event_reading *reading,
-                           nanoseconds now) {
-  const struct snapshot snapshot = {
-      .reading.outcomes = {reading->outcomes, reading->count}};
-  const struct verdicts *verdicts = classify(
-      follower->classifier, rule_files_set(follower->files), &snapshot);
+static bool print_outcomes(const struct arguments *arguments,
+                           const struct observation *seen) {
+  struct selected selected = {0};
+  bool goes_on = true;
 
-  if (!verdicts)
-    die(EXIT_FAILURE, "out of memory");
-  for (size_t i = 0; i < reading->count; i++) {
-    const struct outcome *outcome = &reading->outcomes[i];
-    struct row row = {candidate_of_outcome(outcome),
-                      verdicts->outcomes.items[i], .outcome = outcome,
-                      .totals.rows = 1 + (uint64_t)outcome->repeats};
-
-    row.facts.service = row.verdict->service->name;
-    row.device = links_find(follower->links, outcome, now);
-    row.facts.netns = row.device ? row.device->netns : NULL;
-    if (!filter_matches(&follower->arguments->filter, &row.facts))
-      continue;
-    if (is_interrupted && !(state_of_output() & POLLOUT))
-      return false;
-    print_stream_row(&row, follower->arguments);
-    if (!send_line())
-      return false;
+  select_rows(&selected, seen, arguments);
+  for (size_t i = 0; goes_on && i < selected.rows.count; i++) {
+    goes_on = !is_interrupted || (state_of_output() & POLLOUT);
+    if (goes_on)
+      print_stream_row(&selected.rows.items[i], arguments);
+    goes_on = goes_on && send_line();
   }
-  return true;
+  selected_clear(&selected);
+  return goes_on;
 }
 
 /* False if it is time to stop. What came before a signal is still printed. */
 static bool follow(struct follower *follower) {
   bool is_last = is_interrupted;
-  nanoseconds now = clock_now();
-  struct event_reading reading;
+  const struct observation *seen = &pipeline_read(follower->pipeline)->seen;
 
-  refresh_rules(follower, now);
-  events_read(follower->events, now, &reading);
-  return announce(follower, &reading) &&
-         print_outcomes(follower, &reading, now) && !is_last &&
+  tell_of_rules(follower, seen);
+  return announce(follower, &seen->snapshot->reading) &&
+         print_outcomes(follower->arguments, seen) && !is_last &&
          !reader_has_left();
 }
 
 int run_events(struct arguments *arguments) {
+  struct settings *settings = &arguments->settings;
+
+  settings->wants = (struct wants){.ports = true};
+  settings->report_events = true;
+  settings->report_verbs = false;
+  settings->state_dir[0] = '\0';
   struct follower follower = {
       .arguments = arguments,
-      .files = allocated(rule_files_new(&arguments->settings)),
-      .classifier = allocated(classifier_new(NULL)),
-      .events = allocated(events_new(NULL)),
-      .links = links_new(&arguments->settings),
-  };
+      .pipeline = allocated(
+          pipeline_new(settings, (struct pipeline_host){.now = clock_now}))};
 
-  events_choose_devices(follower.events, &arguments->settings.devices);
   catch_signals();
   while (follow(&follower))
     if (!is_interrupted)
-      events_wait(follower.events, WAIT_MS);
-
-  links_free(follower.links);
-  events_free(follower.events);
-  classifier_free(follower.classifier);
-  rule_files_free(follower.files);
+      pipeline_wait(follower.pipeline, WAIT_MS);
+  pipeline_free(follower.pipeline);
   return EXIT_SUCCESS;
 }

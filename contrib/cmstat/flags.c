@@ -20,6 +20,8 @@ static const struct flag view_flags[] = {
      .help = "the plugin's values, in Prometheus's format"},
     {"check", FLAG_VIEW + VIEW_CHECK, "FILE", CHECK,
      .help = "whether a rules file is good"},
+    {"forget", FLAG_VIEW + VIEW_FORGET, "NAME", FORGET,
+     .help = "a lost session, device or port is not coming back"},
     {"help", 'h', NULL, ANY_VIEW, .help = "this help"},
     {"version", 'V', NULL, ANY_VIEW, .help = "the version"},
 };

@@ -6,6 +6,7 @@
 #include "times.h"
 
 #include <stdio.h>
+#include <time.h>
 
 /* These are the exit statuses too. */
 enum status { STATUS_OK, STATUS_WARNING, STATUS_CRITICAL, STATUS_UNKNOWN };
@@ -50,6 +51,36 @@ static const char *unless_empty(const char *text) {
   return *text ? text : NULL;
 }
 
+static void write_names(struct json *json, const char *key, const string_list *names) {
+  json_open(json, key, '[');
+  FOR_EACH (name, names)
+    json_string(json, NULL, *name);
+  json_close(json, ']');
+}
+
+static void write_problem(struct json *json, const struct problem *problem) {
+  const time_t since = (time_t)problem->since;
+  char time[TIME_TEXT_SIZE];
+  struct tm utc;
+
+  strftime(time, sizeof time, "%FT%TZ", gmtime_r(&since, &utc));
+  json_open(json, NULL, '{');
+  json_string(json, "id", problem->id);
+  json_string(json, "kind", problem_kind_names[problem->kind]);
+  json_string(json, "severity", severity_names[problem->severity]);
+  json_string(json, "since", since ? time : NULL);
+  json_string(json, "impact", unless_empty(impact_names[problem->impact]));
+  json_string(json, "cause", unless_empty(cause_names[problem->cause]));
+  json_string(json, "service", problem->services.count ? problem->services.items[0] : NULL);
+  json_string(json, "peer", unless_empty(problem->peer));
+  json_string(json, "link", unless_empty(problem->link));
+  write_names(json, "volumes", &problem->volumes);
+  write_names(json, "sessions", &problem->sessions);
+  write_names(json, "targets", &problem->targets);
+  json_string(json, "message", problem->message);
+  json_close(json, '}');
+}
+
 static void print_json(const struct answer *answer) {
   struct json json = {0};
 
@@ -58,17 +89,8 @@ static void print_json(const struct answer *answer) {
   if (answer->status == STATUS_UNKNOWN)
     json_string(&json, "error", answer->summary.text);
   json_open(&json, "problems", '[');
-  FOR_EACH (each, &answer->problems) {
-    const struct problem *problem = *each;
-    json_open(&json, NULL, '{');
-    json_string(&json, "kind", problem_kind_names[problem->kind]);
-    json_string(&json, "severity", severity_names[problem->severity]);
-    json_string(&json, "service", unless_empty(problem->service));
-    json_string(&json, "peer", unless_empty(problem->peer));
-    json_string(&json, "link", unless_empty(problem->link));
-    json_string(&json, "message", problem->message);
-    json_close(&json, '}');
-  }
+  FOR_EACH (problem, &answer->problems)
+    write_problem(&json, *problem);
   json_close(&json, ']');
   json_close(&json, '}');
 }
@@ -142,10 +164,13 @@ static void judge(struct answer *answer, const struct report *report,
                   const struct settings *settings) {
   const char *blindness = why_blind(&report->seen);
 
+  size_t count = 0; /* of those that are not muted, which come first */
+
   FOR_EACH (problem, &report->health->problems)
-    if ((*problem)->is_wrong)
+    if ((*problem)->is_wrong || report->health->has_watcher) {
       PUSH(&answer->problems, *problem);
-  size_t count = answer->problems.count;
+      count += (*problem)->severity != SEVERITY_MUTED;
+    }
   const struct problem *gravest = count ? answer->problems.items[0] : NULL;
   bool is_failure = gravest && gravest->severity == SEVERITY_FAILURE;
 
@@ -156,6 +181,9 @@ static void judge(struct answer *answer, const struct report *report,
     answer->status = is_failure ? STATUS_CRITICAL : STATUS_WARNING;
     error_set(&answer->summary, "%zu problem%s: %s%s", count, plural(count),
               gravest->message, count > 1 ? "; ..." : "");
+  } else if (answer->problems.count) {
+    error_set(&answer->summary, "%zu muted problem%s", answer->problems.count,
+              plural(answer->problems.count));
   } else {
     describe_well_host(&answer->summary, report->seen.snapshot, settings);
   }
@@ -164,6 +192,8 @@ static void judge(struct answer *answer, const struct report *report,
 static const struct report *watch(struct pipeline *pipeline,
                                   nanoseconds duration) {
   const struct report *report = pipeline_read(pipeline);
+  if (report->state_trouble)
+    say("%s", report->state_trouble);
   nanoseconds end = report->seen.snapshot->reading.time + duration;
   nanoseconds step = duration / (FEWEST_READS - 1);
 

@@ -85,8 +85,6 @@ static bool list(const struct observation *seen,
                  const struct arguments *arguments) {
   struct selected selected = {0};
 
-  if (!seen->verdicts)
-    die(EXIT_FAILURE, "out of memory");
   select_rows(&selected, seen, arguments);
   print_listing(&selected.rows, seen->snapshot, arguments);
   selected_clear(&selected);
@@ -100,7 +98,10 @@ int run_listing(struct arguments *arguments) {
   choose_sources(arguments);
   struct pipeline *pipeline = allocated(pipeline_new(
       &arguments->settings, (struct pipeline_host){.now = clock_now}));
-  const struct observation *seen = &pipeline_read(pipeline)->seen;
+  const struct report *first = pipeline_read(pipeline);
+  const struct observation *seen = &first->seen;
+  if (first->state_trouble)
+    say("%s", first->state_trouble);
   say_warnings(seen->rules, &warned_version);
   check_first_read(seen, arguments);
   bool is_whole = list(seen, arguments);

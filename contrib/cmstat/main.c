@@ -33,6 +33,7 @@ const struct view_info views[VIEW_COUNT] = {
     [VIEW_HEALTH] = {.title = "--health", .run = run_health},
     [VIEW_METRICS] = {.title = "--metrics", .run = run_metrics},
     [VIEW_CHECK] = {.title = "--check", .run = run_check},
+    [VIEW_FORGET] = {.title = "--forget", .run = run_forget},
 };
 
 int main(int argc, char **argv) {

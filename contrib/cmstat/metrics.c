@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 static void write_report(FILE *stream, const struct report *report) {
-  prometheus_write(stream, report->metrics,
+  prometheus_write(stream, report->metrics, report->health,
                    wall_time(report->seen.snapshot->reading.time));
 }
 
@@ -98,6 +98,13 @@ static void log_line(enum log_level level, const char *line) {
   say("%s", line);
 }
 
+static void log_notices(const struct health_report *health) {
+  FOR_EACH (notice, &health->notices)
+    say("%s %s: %s", notice->has_closed ? "OKAY"
+        : notice->problem.severity == SEVERITY_FAILURE ? "FAILURE" : "WARNING",
+        notice->problem.id, notice->problem.message);
+}
+
 int run_metrics(struct arguments *arguments) {
   const struct pipeline_host host = {clock_now, log_line, prometheus_name};
   const struct report *report;
@@ -106,6 +113,8 @@ int run_metrics(struct arguments *arguments) {
   /* One read cannot see a problem last, so it counts what is wrong now. */
   if (!arguments->watch)
     arguments->settings.problem_after = 0;
+  else
+    arguments->settings.channel = "log";
   if (arguments->metrics_file)
     prepare_for_file(arguments->metrics_file, arguments->watch);
   struct pipeline *pipeline =
@@ -117,6 +126,9 @@ int run_metrics(struct arguments *arguments) {
     else
       write_report(stdout, report);
     flush_output();
+    if (arguments->watch)
+      log_notices(report->health);
+    pipeline_save(pipeline);
     sleep_until(report->seen.snapshot->reading.time + arguments->watch);
   } while (arguments->watch);
 

@@ -4,6 +4,7 @@
 
 #include "rdma_cm/clock.h"
 #include "rdma_cm/metrics.h"
+#include "rdma_cm/problems.h"
 
 #include <stdio.h>
 
@@ -12,7 +13,7 @@
 subject_namer prometheus_name;
 
 /* `read_time` is since 1970. */
-void prometheus_write(FILE *stream, const metric_list *metrics,
+void prometheus_write(FILE *stream, const metric_list *metrics, const struct health_report *health,
                       nanoseconds read_time);
 
 #endif

@@ -86,7 +86,7 @@ static bool is_wanted(const struct filter *filter, const struct row *row) {
 static void offer(const struct selector *selector, struct row *row) {
   row->facts.service = row->verdict->service->name;
   row->now = selector->seen->snapshot->reading.time;
-  row->totals.rows = 1;
+  row->totals.rows = 1 + (uint64_t)(row->outcome ? row->outcome->repeats : 0);
   if (is_wanted(&selector->arguments->filter, row))
     PUSH(&selector->out->rows, *row);
 }
@@ -154,6 +154,36 @@ static void select_sessions(const struct selector *selector) {
   sort_rows(&selector->out->rows, order);
 }
 
+/* NULL if devices in several namespaces have that name. */
+static const struct device *device_named(const struct reading *reading,
+                                         const char *name) {
+  const struct device *found = NULL;
+  size_t namesakes = 0;
+
+  FOR_EACH_DEVICE (device, reading)
+    if (device->reading == READING_FRESH &&
+        strcmp(device->info.name, name) == 0) {
+      found = device;
+      namesakes++;
+    }
+  return namesakes == 1 ? found : NULL;
+}
+
+static void select_outcomes(const struct selector *selector) {
+  const struct reading *reading = &selector->seen->snapshot->reading;
+
+  for (size_t i = 0; i < reading->outcomes.count; i++) {
+    const struct outcome *outcome = &reading->outcomes.items[i];
+    struct row row = {candidate_of_outcome(outcome),
+                      selector->seen->verdicts->outcomes.items[i],
+                      device_named(reading, outcome->device),
+                      .outcome = outcome};
+
+    row.facts.netns = row.device ? row.device->netns : NULL;
+    offer(selector, &row);
+  }
+}
+
 /* One row for each owner and service, the largest first. */
 static void select_owners(const struct selector *selector) {
   row_list *rows = &selector->out->rows;
@@ -218,8 +248,12 @@ void select_rows(struct selected *selected, const struct observation *seen,
   const struct selector selector = {selected, seen, arguments};
   bool is_grouped = arguments->grouping.count > 0;
 
+  if (!seen->verdicts)
+    die(EXIT_FAILURE, "out of memory");
   if (arguments->view == VIEW_SESSIONS)
     select_sessions(&selector);
+  else if (arguments->view == VIEW_EVENTS)
+    select_outcomes(&selector);
   else if (arguments->view == VIEW_VERBS)
     select_owners(&selector);
   else

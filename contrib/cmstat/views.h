@@ -10,6 +10,7 @@ enum view {
   VIEW_HEALTH,
   VIEW_METRICS,
   VIEW_CHECK,
+  VIEW_FORGET,
   VIEW_COUNT
 };
 
@@ -22,6 +23,7 @@ enum {
   HEALTH = 1 << VIEW_HEALTH,
   METRICS = 1 << VIEW_METRICS,
   CHECK = 1 << VIEW_CHECK,
+  FORGET = 1 << VIEW_FORGET,
   LISTINGS = IDS | SESSIONS | VERBS,
   ROWS = LISTINGS | EVENTS,
   ANY_VIEW = (1 << VIEW_COUNT) - 1
@@ -44,6 +46,7 @@ int run_listing(struct arguments *arguments);
 int run_events(struct arguments *arguments);
 int run_health(struct arguments *arguments);
 int run_metrics(struct arguments *arguments);
+int run_forget(struct arguments *arguments);
 int run_check(struct arguments *arguments);
 
 #endif

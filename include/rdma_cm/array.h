@@ -53,6 +53,13 @@ typedef ARRAY(char *) string_list;
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Appends a copy. False if out of memory. */
+bool strings_add(string_list *list, const char *text);
+
+/* As people count, and with no text twice. */
+void strings_sort(string_list *list);
+void strings_clear(string_list *list);
+
 int array_grow(void *items_pointer, size_t *capacity, size_t wanted,
                size_t item_size);
 void *array_open_slot(void *items_pointer, size_t *count, size_t *capacity,

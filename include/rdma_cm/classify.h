@@ -24,7 +24,6 @@ struct verdicts {
   })
   devices;
   verdict_list sessions;
-  verdict_list removed_sessions;
   verdict_list outcomes;
 };
 

@@ -18,6 +18,10 @@ void collector_free(struct collector *collector);
 const struct reading *collector_read(struct collector *collector,
                                      nanoseconds now, bool want_cgroups);
 
+/* With ReportEvents: returns when there may be events to read, after
+ * `timeout_ms`, or on a signal. */
+void collector_wait(struct collector *collector, int timeout_ms);
+
 /* From any thread, once `cancelled` is set: ends a request to the kernel. */
 void collector_cancel(struct collector *collector);
 

@@ -49,6 +49,15 @@ struct resource_totals {
   } kinds[MAX_RESOURCE_KINDS];
 };
 
+/* `unknown` if this kernel does not count that kind. */
+static inline uint64_t resource_total(const struct resource_totals *totals,
+                                      const char *kind, uint64_t unknown) {
+  for (size_t i = 0; i < totals->count; i++)
+    if (strcmp(totals->kinds[i].kind, kind) == 0)
+      return totals->kinds[i].objects;
+  return unknown;
+}
+
 /* In the next three, the owner is a module, or a thread, or neither. A module
  * has one pointer for each name, which lasts as long as the source. A thread is
  * 0 unless it was alive, and in our pid namespace, during this read. */

@@ -17,6 +17,7 @@ struct report {
   struct observation seen;
   const struct health_report *health; /* if problems or metrics are wanted */
   const metric_list *metrics;         /* if metrics are wanted */
+  const char *state_trouble;          /* or NULL; only for a host with no log */
 };
 
 struct pipeline;
@@ -33,6 +34,23 @@ const struct report *pipeline_read(struct pipeline *pipeline);
 const struct reading *pipeline_collect(struct pipeline *pipeline);
 const struct report *pipeline_judge(struct pipeline *pipeline,
                                     const struct reading *reading);
+
+/* From another thread, while a read that began then is blocked in the first
+ * half or in pipeline_save: tells of that, and leaves all else as it was. */
+const struct report *pipeline_judge_hang(struct pipeline *pipeline,
+                                         nanoseconds began);
+
+/* For a watcher, after it has delivered a report: the state's folder may be on
+ * the very storage that has stopped. */
+void pipeline_save(struct pipeline *pipeline);
+
+/* After a read: asks every watcher, and this pipeline's next read, to forget
+ * what is missing and has that name. Gives 0 or -1. */
+int pipeline_forget(struct pipeline *pipeline, const char *name,
+                    struct error *error);
+
+/* As collector_wait. */
+void pipeline_wait(struct pipeline *pipeline, int timeout_ms);
 
 /* From any thread: ends this read and later ones early. */
 void pipeline_cancel(struct pipeline *pipeline);

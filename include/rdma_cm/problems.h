@@ -60,10 +60,8 @@ struct problem {
   enum cause cause;
   int64_t since; /* in Unix time; 0 if nothing was watching */
   char id[PROBLEM_ID_SIZE];
-  char key[SENTENCE_SIZE];     /* tells it from the others of its kind */
   char message[SENTENCE_SIZE]; /* one sentence, safe to print */
   /* These may be empty, and hold names as they came. */
-  char service[SENTENCE_SIZE]; /* the first, if it has several */
   char peer[SENTENCE_SIZE];
   char link[SENTENCE_SIZE]; /* DEVICE, or DEVICE/PORT */
   /* Each is sorted, and has no name twice. */
@@ -71,28 +69,46 @@ struct problem {
   string_list sessions;
   string_list targets;
   string_list volumes;
+  string_list peers; /* the first few that a link has cut off */
+
+  /* For labels, which must not change with a name or a count. The first three
+   * are as when it opened, and the sentence follows only its big changes. */
+  struct steady_words {
+    char service[SENTENCE_SIZE];
+    char peer[SENTENCE_SIZE];
+    char link[SENTENCE_SIZE];
+    char message[SENTENCE_SIZE];
+  } steady;
+
   bool is_wrong; /* in the last read that could tell */
   bool is_open;  /* it has lasted, and has not yet stayed right */
 };
 
-/* That a problem has opened, or has closed. Each opening that is told is
- * followed by its closing, and both are bounded in rate. */
+/* The same on every host, for one kind and one peer or other name. */
+void problem_id(enum problem_kind kind, const char *name,
+                char id[PROBLEM_ID_SIZE]);
+
+/* That a problem has opened, has changed, or has closed. Each that is told gets
+ * its closing, and all are bounded in rate. */
 struct notice {
   struct problem problem; /* with words for its end, if it has closed */
   bool has_closed;
 };
 
-struct expectation_status {
+typedef ARRAY(struct expectation_status {
   const char *name;
   bool is_known;
   bool is_unmet;
-};
+}) expectation_status_list;
 
 struct health_report {
-  ARRAY(const struct problem *) problems; /* open or not; the gravest first */
-  size_t open[PROBLEM_KIND_COUNT];
+  ARRAY(const struct problem *) problems; /* wrong or open; the gravest first */
+  size_t open[PROBLEM_KIND_COUNT];        /* and not muted */
+  /* False while none is open, but what was wrong at the start may have been. */
+  bool is_count_known;
+  bool has_watcher;             /* another, whose open problems are among these */
   ARRAY(struct notice) notices; /* from this read */
-  ARRAY(struct expectation_status) expectations;
+  expectation_status_list expectations;
 };
 
 #endif

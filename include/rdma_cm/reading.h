@@ -41,6 +41,7 @@ struct tracked_id {
   uint8_t wait;  /* enum wait */
   bool is_stuck; /* it has waited too long */
   bool is_up;
+  bool is_just_accepted; /* by this host's server, since the last read */
   nanoseconds waiting_since;
   const struct session_group *group; /* NULL if it carries no session */
 };
@@ -68,12 +69,15 @@ struct port {
   uint32_t number;
   size_t ids;
   size_t connected_ids;
+  size_t clients;     /* those of them that this host asked for */
+  size_t new_clients; /* that appeared with this reading */
   enum knowledge state;
   struct port_info info;
-  bool is_down;   /* known, or last known, not to be active */
-  bool is_in_use; /* it holds IDs, or did when it was last active */
+  bool is_down; /* known, or last known, not to be active */
   enum knowledge messages;
   const struct cm_messages *new_messages; /* since the last read, or NULL */
+  enum knowledge errors;
+  struct link_errors new_errors; /* since the last read */
 };
 
 enum device_reading {
@@ -92,6 +96,8 @@ struct device {
   bool has_vanished; /* it is gone, and not just left out under a new name */
   int error;         /* negative errno of a failed read */
   bool has_history;  /* false on kernels that do not number their IDs */
+  bool has_programs; /* they hold QPs; asked only while a port is down */
+  uint64_t identity; /* of its link, which tracking fills in */
   struct resource_totals totals;
   ARRAY(struct port) ports;
   tracked_list ids;
@@ -115,7 +121,9 @@ enum source {
   SOURCE_NAMESPACES,
   SOURCE_PORTS,
   SOURCE_MESSAGES,
+  SOURCE_LINK_ERRORS,
   SOURCE_SESSIONS,
+  SOURCE_ROUTES,
   SOURCE_VERBS,
   SOURCE_EVENTS,
   SOURCE_COUNT
@@ -123,6 +131,7 @@ enum source {
 
 struct reading {
   nanoseconds time;
+  int64_t unix_time;
   struct device *const *devices;
   size_t device_count;
   bool complete; /* no device's reading is missing, so sums are right */
@@ -134,6 +143,7 @@ struct reading {
   const char *faults[SOURCE_COUNT]; /* NULL for a source that is well */
 
   struct storage storage;
+  const struct route *routes; /* as its sessions; NULL while none is down */
 
   struct {
     const struct outcome *items;

@@ -7,6 +7,8 @@
 
 typedef ARRAY(regex_t *) regex_list;
 
+enum { STATE_DIR_SIZE = 1024 };
+
 struct settings {
   string_list rules_files;
   bool builtin_rules;
@@ -14,6 +16,7 @@ struct settings {
   struct selection devices;
   bool all_namespaces;
   bool report_ports;
+  bool report_link_errors;
   bool report_owners;
   bool report_qps;
   bool report_verbs;
@@ -24,10 +27,17 @@ struct settings {
   nanoseconds forget_after;
   nanoseconds stuck_after;
   nanoseconds problem_after;
+  nanoseconds remember_for;
+  char state_dir[STATE_DIR_SIZE];
   bool notify;
 
+  /* Where a watcher's pages go. Only a watcher has one, and writes the state.
+   */
+  const char *channel;
+
   /* What a program wants besides. No option sets these. */
-  struct {
+  struct wants {
+    bool ids;      /* on by default; without them, it follows events */
     bool ports;    /* on by default */
     bool messages; /* on by default */
     bool sessions; /* on by default */

@@ -1,16 +1,22 @@
-/* Follows what the sources say from read to read. It does no I/O, so a test can
- * hand it any history. */
+/* Follows what the sources say from read to read, and so knows what the host is
+ * meant to have. It does no I/O, so a test can hand it any history. */
 #ifndef RDMA_CM_TRACK_H
 #define RDMA_CM_TRACK_H
 
-#include "rdma_cm/settings.h"
-#include "rdma_cm/snapshot.h"
+#include "rdma_cm/state.h"
 
 struct tracker;
 
-/* Borrows `settings` for life. */
-struct tracker *tracker_new(const struct settings *settings);
+/* Borrows `settings` and `forget_requests` for life. */
+struct tracker *tracker_new(const struct settings *settings,
+                            const struct table *forget_requests);
 void tracker_free(struct tracker *tracker);
+
+/* What it keeps across a restart. Once those are filled, and before the first
+ * reading, it must be told. */
+struct table *tracker_links(struct tracker *tracker);
+struct table *tracker_sessions(struct tracker *tracker);
+void tracker_resume(struct tracker *tracker, const struct restoration *from);
 
 /* Never fails as a whole: failures are in the snapshot. */
 const struct snapshot *tracker_take(struct tracker *tracker,

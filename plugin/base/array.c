@@ -53,3 +53,35 @@ size_t array_search(const void *key, const void *items, size_t count,
   }
   return low;
 }
+
+bool strings_add(string_list *list, const char *text) {
+  char *copy = strdup(text);
+
+  if (copy && array_push(list, copy))
+    return true;
+  free(copy);
+  return false;
+}
+
+static int by_version(const void *a, const void *b) {
+  return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(string_list *list) {
+  size_t kept = 0;
+
+  array_sort(list, by_version);
+  FOR_EACH (text, list)
+    if (kept && strcmp(*text, list->items[kept - 1]) == 0)
+      free(*text);
+    else
+      list->items[kept++] = *text;
+  list->count = kept;
+}
+
+void strings_clear(string_list *list) {
+  FOR_EACH (text, list)
+    free(*text);
+  free(list->items);
+  *list = (string_list){0};
+}

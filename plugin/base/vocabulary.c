@@ -1,7 +1,10 @@
 #include "rdma_cm/vocabulary.h"
 
+#include "rdma_cm/hash.h"
 #include "rdma_cm/problems.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <rdma/rdma_user_cm.h>
 #include <strings.h>
 
@@ -121,6 +124,12 @@ const char *const cause_names[CAUSE_COUNT] = {
     [CAUSE_DROPS] = "drops",
     [CAUSE_REMOVED] = "removed",
 };
+
+void problem_id(enum problem_kind kind, const char *name,
+                char id[PROBLEM_ID_SIZE]) {
+  snprintf(id, PROBLEM_ID_SIZE, "problem-%s-%08" PRIx32,
+           problem_kind_names[kind], hash_for_name(name));
+}
 
 uint8_t port_space_from_kernel(uint32_t number) {
   enum { KERNEL_SPACE_SDP = 1 }; /* old and vendor kernels */

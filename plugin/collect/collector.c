@@ -8,9 +8,11 @@
 #include "roles.h"
 
 #include "rdma_cm/events.h"
+#include "rdma_cm/routes.h"
 #include "rdma_cm/sessions.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 struct collector {
   const struct settings *settings;
@@ -22,6 +24,7 @@ struct collector {
   struct events *events; /* with ReportEvents */
 
   struct device_records devices;
+  nanoseconds devices_read_at;
 
   struct reading reading;
   struct error failure;
@@ -32,6 +35,7 @@ struct collector {
   owner_list found_owners;
   listener_list listeners;
   struct domain_scratch domains;
+  ARRAY(struct route) routes;
 };
 
 struct collector *collector_new(const struct settings *settings,
@@ -66,6 +70,7 @@ void collector_free(struct collector *collector) {
   free(collector->listeners.items);
   free(collector->domains.read.items);
   free(collector->domains.tracked.items);
+  free(collector->routes.items);
   devices_clear(&collector->devices);
   events_free(collector->events);
   sessions_free(collector->session_source);
@@ -77,6 +82,10 @@ void collector_free(struct collector *collector) {
 
 void collector_cancel(struct collector *collector) {
   nldev_cancel(collector->nldev);
+}
+
+void collector_wait(struct collector *collector, int timeout_ms) {
+  events_wait(collector->events, timeout_ms);
 }
 
 static enum qp_depth qp_depth(const struct settings *settings) {
@@ -112,7 +121,6 @@ static int read_ids(struct collector *collector, struct device_record *record) {
   ports_count_ids(record);
   device->has_history = table.numbered;
   device->totals = table.totals;
-  device_mark_read(record);
   return 0;
 }
 
@@ -140,12 +148,25 @@ static void read_the_rest(struct collector *collector,
                "cannot read the state of port %s/%" PRIu32, device->title,
                port);
 
+  status = domains_find_programs(device, collector->nldev, &collector->domains);
+  if (is_fault(collector, device, status))
+    NOTE_FAULT(collector, SOURCE_PORTS, status,
+               "cannot tell whether programs use %s", device->title);
+
   status = settings->wants.messages
                ? ports_read_messages(record, collector->reading.time, &port)
                : 0;
   if (is_fault(collector, device, status))
     NOTE_FAULT(collector, SOURCE_MESSAGES, status,
                "cannot read the CM message counters of port %s/%" PRIu32,
+               device->title, port);
+
+  status = settings->wants.messages && settings->report_link_errors
+               ? ports_read_errors(record, collector->nldev, &port)
+               : 0;
+  if (is_fault(collector, device, status))
+    NOTE_FAULT(collector, SOURCE_LINK_ERRORS, status,
+               "cannot read the error counters of port %s/%" PRIu32,
                device->title, port);
 
   status = settings->report_verbs
@@ -167,9 +188,13 @@ struct visit {
 static int read_device(void *context) {
   struct visit *visit = context;
 
-  int status = read_ids(visit->collector, visit->record);
-  if (status == 0)
+  int status = visit->collector->settings->wants.ids
+                   ? read_ids(visit->collector, visit->record)
+                   : 0;
+  if (status == 0) {
+    device_mark_read(visit->record);
     read_the_rest(visit->collector, visit->record);
+  }
   visit->is_still_there =
       status == 0 || is_fault(visit->collector, &visit->record->device, status);
   return status;
@@ -247,8 +272,10 @@ static int list_devices(struct collector *collector) {
 
 static void read_devices(struct collector *collector) {
   struct reading *reading = &collector->reading;
-  int list_error = list_devices(collector);
 
+  collector->devices_read_at = reading->time;
+  devices_begin_read(&collector->devices);
+  int list_error = list_devices(collector);
   FOR_EACH (record, &collector->devices.all) {
     const struct device *device = &(*record)->device;
     if (device->reading == READING_GONE)
@@ -265,8 +292,6 @@ static void read_devices(struct collector *collector) {
 
   if (list_error && reading->failed_reads == 0)
     reading->failed_reads = 1;
-  reading->devices = collector->devices.shown.items;
-  reading->device_count = collector->devices.shown.count;
 }
 
 static void read_events(struct collector *collector) {
@@ -286,6 +311,45 @@ static void read_storage(struct collector *collector) {
 
   collector->reading.storage = read->storage;
   collector->reading.faults[SOURCE_SESSIONS] = read->fault;
+}
+
+static bool go_one_way(const struct session *a, const struct session *b) {
+  return a->status == b->status && endpoint_equal(&a->local, &b->local) &&
+         address_equal(&a->remote.address, &b->remote.address) &&
+         strcmp(a->zone, b->zone) == 0;
+}
+
+static int read_routes(struct collector *collector) {
+  struct reading *reading = &collector->reading;
+  const struct session *const *sessions = reading->storage.sessions.items;
+  size_t count = reading->storage.sessions.count;
+  bool is_any_down = false;
+  int failure = 0;
+
+  for (size_t i = 0; i < count; i++)
+    is_any_down |= sessions[i]->status == SESSION_DOWN;
+  if (!is_any_down)
+    return 0;
+  if (array_reserve(&collector->routes, count))
+    return -ENOMEM;
+  reading->routes = collector->routes.items;
+  for (size_t i = 0; i < count; i++) {
+    const struct session *session = sessions[i];
+    struct route *route = &collector->routes.items[i];
+    int status = 0;
+
+    if (session->status != SESSION_DOWN ||
+        session->remote.family == FAMILY_NONE ||
+        session->remote.family == FAMILY_GID)
+      *route = (struct route){0};
+    else if (i > 0 && go_one_way(sessions[i - 1], session))
+      *route = route[-1];
+    else
+      status = route_read(&session->remote, session->zone, &session->local,
+                          reading->time, route);
+    failure = status ? status : failure;
+  }
+  return failure;
 }
 
 static void mark_unanswered(const struct device *device,
@@ -330,15 +394,26 @@ static void keep_owners(struct owners *owners, const struct device *device) {
 
 const struct reading *collector_read(struct collector *collector,
                                      nanoseconds now, bool want_cgroups) {
-  collector->reading = (struct reading){.time = now};
-  devices_begin_read(&collector->devices);
+  collector->reading = (struct reading){.time = now, .unix_time = time(NULL)};
   owners_begin_read(collector->owners, now, want_cgroups);
 
-  read_devices(collector);
+  if (collector->settings->wants.ids)
+    read_devices(collector);
   if (collector->events)
     read_events(collector);
+  /* One who follows events reads at each of them, and needs the devices only
+   * to describe their ports. */
+  if (collector->reading.outcomes.count &&
+      now - collector->devices_read_at >= SECOND)
+    read_devices(collector);
+  collector->reading.devices = collector->devices.shown.items;
+  collector->reading.device_count = collector->devices.shown.count;
   if (collector->settings->wants.sessions)
     read_storage(collector);
+  int status = read_routes(collector);
+  if (status)
+    NOTE_FAULT(collector, SOURCE_ROUTES, status,
+               "cannot read the routes to peers");
 
   FOR_EACH (record, &collector->devices.all) {
     if (collector->events && (*record)->device.reading == READING_FRESH)

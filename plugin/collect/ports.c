@@ -3,7 +3,7 @@
 #include "rdma_cm/messages.h"
 
 /* Asking for a port's state is a firmware command, and a switchdev device has a
- * port for each virtual function. */
+ * port for each virtual function. Its first port is the uplink. */
 enum { MAX_IDLE_PORTS_ASKED = 8 };
 
 /* The longest that a count of messages can be late. */
@@ -22,7 +22,8 @@ struct port_history {
   bool lacked_messages;
   bool lacked_netdev;
   bool has_held_ids;
-  bool held_ids_while_active;
+  bool has_errors; /* they have been read */
+  struct link_errors errors;
 };
 
 int ports_init(struct device_record *record) {
@@ -51,6 +52,8 @@ void ports_begin_read(struct device_record *record) {
     port->state = port->state == NOT_THERE ? NOT_THERE : UNREADABLE;
     port->messages = port->messages == NOT_THERE ? NOT_THERE : UNREADABLE;
     port->new_messages = NULL;
+    port->errors = NOT_THERE;
+    port->new_errors = (struct link_errors){0};
   }
 }
 
@@ -58,13 +61,18 @@ void ports_count_ids(struct device_record *record) {
   struct device *device = &record->device;
 
   FOR_EACH (port, &device->ports)
-    port->ids = port->connected_ids = 0;
+    port->ids = port->connected_ids = port->clients = port->new_clients = 0;
   FOR_EACH (tracked, &device->ids) {
     uint32_t index = tracked->id.port - device->info.first_port;
     if (index >= device->ports.count)
       continue;
-    device->ports.items[index].ids++;
-    device->ports.items[index].connected_ids += tracked->id.state == CM_CONNECT;
+    struct port *port = &device->ports.items[index];
+    bool is_connected = tracked->id.state == CM_CONNECT;
+    bool is_client = is_connected && tracked->role == ROLE_CLIENT;
+    port->ids++;
+    port->connected_ids += is_connected;
+    port->clients += is_client;
+    port->new_clients += is_client && tracked->opened;
     record->port_histories.items[index].has_held_ids = true;
   }
 }
@@ -80,7 +88,7 @@ static int read_each_port(struct device_record *record, port_reader *read,
 
   for (size_t i = 0; i < device->ports.count; i++) {
     struct port_history *history = &record->port_histories.items[i];
-    if (device->ports.count > MAX_IDLE_PORTS_ASKED && !history->has_held_ids)
+    if (i > 0 && device->ports.count > MAX_IDLE_PORTS_ASKED && !history->has_held_ids)
       continue;
     int status = read(device, &device->ports.items[i], history, context);
     if (status) {
@@ -91,8 +99,13 @@ static int read_each_port(struct device_record *record, port_reader *read,
   return failure;
 }
 
-/* The IDs were read first. So if the port is active now, they are those that it
- * held while it was. */
+/* The kernel says INIT of an iWARP port whose own netdev has no IPv4 address,
+ * as with a VLAN, and cxgb4 leaves it at that. */
+static bool is_active(const struct port_info *info, enum transport transport) {
+  return info->state == PORT_ACTIVE || info->state == PORT_ACTIVE_DEFER ||
+         (info->state == PORT_INIT && transport == TRANSPORT_IWARP);
+}
+
 static int read_state(const struct device *device, struct port *port,
                       struct port_history *history, void *nldev) {
   struct port_info info;
@@ -108,10 +121,7 @@ static int read_state(const struct device *device, struct port *port,
     return history->lacked_netdev && !lacked_netdev ? 0 : status;
 
   port->info = info;
-  port->is_down = info.state != PORT_ACTIVE && info.state != PORT_ACTIVE_DEFER;
-  if (!port->is_down)
-    history->held_ids_while_active = port->ids > 0;
-  port->is_in_use = port->ids > 0 || history->held_ids_while_active;
+  port->is_down = !is_active(&info, device->info.transport);
   return 0;
 }
 
@@ -120,18 +130,59 @@ int ports_read_states(struct device_record *record, struct nldev *nldev,
   return read_each_port(record, read_state, nldev, failed);
 }
 
+/* A counter starts again when its module is reloaded. */
+static uint64_t increase(uint64_t before, uint64_t now) {
+  return now < before ? now : now - before;
+}
+
+/* Each program that has the device open has a context. */
+static bool has_contexts(const struct device *device) {
+  return resource_total(&device->totals, "ctx", 0) > 0;
+}
+
+static bool keeps_any(const struct link_errors *errors) {
+  for (size_t i = 0; i < LINK_ERROR_COUNT; i++)
+    if (errors->is_kept[i])
+      return true;
+  return false;
+}
+
+/* A session that is down may have no ID, but its tries move the messages. */
+static int read_errors(const struct device *device, struct port *port,
+                       struct port_history *history, void *nldev) {
+  struct link_errors errors;
+
+  if ((!port->ids && !port->new_messages && !has_contexts(device)) ||
+      (history->has_errors && !keeps_any(&history->errors)))
+    return 0;
+  int status = nldev_get_link_errors(nldev, &device->info, port->number, &errors);
+  port->errors = status ? UNREADABLE : KNOWN;
+  if (status)
+    return status == -ENODEV ? 0 : status;
+
+  port->new_errors = errors;
+  for (size_t i = 0; i < LINK_ERROR_COUNT; i++)
+    port->new_errors.count[i] =
+        history->has_errors ? increase(history->errors.count[i], errors.count[i]) : 0;
+  history->errors = errors;
+  history->has_errors = true;
+  return 0;
+}
+
+int ports_read_errors(struct device_record *record, struct nldev *nldev,
+                      uint32_t *failed) {
+  return read_each_port(record, read_errors, nldev, failed);
+}
+
 /* Gives whether any count has changed. */
 static bool take_counts(struct message_history *history,
                         const struct cm_messages *counts) {
   bool have_changed = memcmp(counts, &history->counts, sizeof *counts) != 0;
 
   for (size_t group = 0; group < MESSAGE_GROUP_COUNT; group++)
-    for (size_t kind = 0; kind < MESSAGE_COUNT; kind++) {
-      uint64_t before = history->counts.count[group][kind];
-      uint64_t now = counts->count[group][kind];
-      /* They start again when ib_cm is reloaded. */
-      history->increase.count[group][kind] = now < before ? now : now - before;
-    }
+    for (size_t kind = 0; kind < MESSAGE_COUNT; kind++)
+      history->increase.count[group][kind] =
+          increase(history->counts.count[group][kind], counts->count[group][kind]);
   history->counts = *counts;
   return have_changed;
 }

@@ -1,4 +1,4 @@
-/* The state, use and CM messages of a device's ports. */
+/* The state, CM messages and errors of a device's ports. */
 #ifndef RDMA_CM_COLLECT_PORTS_H
 #define RDMA_CM_COLLECT_PORTS_H
 
@@ -11,7 +11,7 @@ void ports_clear(struct device_record *record);
 /* Until they are read again, what was known of them is stale. */
 void ports_begin_read(struct device_record *record);
 
-/* After a good reading of the IDs, and before the next two. */
+/* After a good reading of the IDs, and before the next three. */
 void ports_count_ids(struct device_record *record);
 
 /* These give 0, or the negative errno of a port, which they name in `failed`.
@@ -20,5 +20,7 @@ int ports_read_states(struct device_record *record, struct nldev *nldev,
                       uint32_t *failed);
 int ports_read_messages(struct device_record *record, nanoseconds now,
                         uint32_t *failed);
+int ports_read_errors(struct device_record *record, struct nldev *nldev,
+ uint32_t *failed);
 
 #endif

@@ -50,7 +50,7 @@ void dispatch_notices(const struct health_report *health, cdtime_t time) {
                                    .type = "objects"};
 
     copy_name(notification.host, hostname_g);
-    name_problem(&notice->problem, notification.type_instance);
+    copy_name(notification.type_instance, notice->problem.id);
     snprintf(notification.message, sizeof notification.message, "%s",
              notice->problem.message);
     plugin_dispatch_notification(&notification);

@@ -1,5 +1,7 @@
 #include "names.h"
 
+#include "rdma_cm/hash.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +24,11 @@ static const struct spelling {
     [METRIC_PORTS_ACTIVE] = {"objects", "ports-active"},
     [METRIC_MESSAGES] = {"packets", ""},
     [METRIC_SESSIONS_DOWN] = {"objects", "sessions-down"},
+    [METRIC_VOLUMES_DEGRADED] = {"objects", "volumes-degraded"},
+    [METRIC_VOLUMES_STOPPED] = {"objects", "volumes-stopped"},
+    [METRIC_RETRANSMITS] = {"errors", "retransmits"},
+    [METRIC_OUT_OF_SEQUENCE] = {"errors", "out_of_sequence"},
+    [METRIC_RETRIES_EXCEEDED] = {"errors", "retries_exceeded"},
     [METRIC_FAILED_BY_REASON] = {"connections", "failed"},
     [METRIC_CONNECT_TIME] = {"total_time_in_ms", "connect"},
     [METRIC_PROBLEMS_BY_KIND] = {"objects", "problem"},
@@ -51,11 +58,8 @@ static void append(char *name, char separator, const char *text,
 
 static void append_hash(char *name, char separator, const char *text) {
   char digits[sizeof "01234567"];
-  uint32_t fnv1a = 2166136261U;
 
-  for (; *text; text++)
-    fnv1a = (fnv1a ^ (unsigned char)*text) * 16777619U;
-  snprintf(digits, sizeof digits, "%08" PRIx32, fnv1a);
+  snprintf(digits, sizeof digits, "%08" PRIx32, hash_for_name(text));
   append(name, separator, digits, SIZE_MAX);
 }
 
@@ -102,10 +106,4 @@ void value_of_metric(const struct metric *metric, struct value *value) {
   /* Of the stock types for time, the counter is in milliseconds. */
   value->counter = metric->value / (family->is_time ? SECOND / 1000 : 1);
   value->gauge = (double)metric->value / (double)(family->is_time ? SECOND : 1);
-}
-
-void name_problem(const struct problem *problem, char instance[NAME_SIZE]) {
-  snprintf(instance, NAME_SIZE, "problem-%s",
-           problem_kind_names[problem->kind]);
-  append_hash(instance, '-', problem->key);
 }

@@ -23,7 +23,4 @@ struct value {
 
 void value_of_metric(const struct metric *metric, struct value *value);
 
-/* The same at its opening and its close, and another for each problem. */
-void name_problem(const struct problem *problem, char instance[NAME_SIZE]);
-
 #endif

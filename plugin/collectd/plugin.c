@@ -4,9 +4,16 @@
 #include "options.h"
 #include "worker.h"
 
+#include <pthread.h>
+
+/* The first read of a huge table may take seconds. */
+#define SHORTEST_HANG (10 * SECOND)
+
 static struct settings settings;
 static struct pipeline *pipeline;
 static struct worker *worker;
+static pthread_mutex_t judging = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic nanoseconds read_began; /* 0 between reads */
 
 static void log_line(enum log_level level, const char *line) {
   static const int priorities[] = {[LEVEL_INFO] = LOG_INFO,
@@ -15,15 +22,35 @@ static void log_line(enum log_level level, const char *line) {
   plugin_log(priorities[level], PLUGIN_NAME " plugin: %s", line);
 }
 
-static void read_once(void *context) {
-  cdtime_t time = cdtime();
-  const struct report *report = pipeline_read(context);
-
+static void dispatch_report(const struct report *report, cdtime_t time) {
   if (!report)
     return;
   dispatch_metrics(report->metrics, time);
   if (settings.notify)
     dispatch_notices(report->health, time);
+}
+
+static void read_once(void *context) {
+  cdtime_t time = cdtime();
+
+  atomic_store(&read_began, clock_now());
+  const struct reading *reading = pipeline_collect(context);
+  pthread_mutex_lock(&judging);
+  dispatch_report(pipeline_judge(context, reading), time);
+  pthread_mutex_unlock(&judging);
+  pipeline_save(context);
+  atomic_store(&read_began, 0);
+}
+
+/* A thread that the kernel has blocked cannot tell of that itself. */
+static void tell_of_hang(void) {
+  nanoseconds began = atomic_load(&read_began);
+  nanoseconds limit = settings.problem_after > SHORTEST_HANG ? settings.problem_after : SHORTEST_HANG;
+
+  if (!began || clock_now() - began < limit || pthread_mutex_trylock(&judging))
+    return;
+  dispatch_report(pipeline_judge_hang(pipeline, began), cdtime());
+  pthread_mutex_unlock(&judging);
 }
 
 static int on_config(oconfig_item_t *block) {
@@ -43,11 +70,14 @@ static int on_config(oconfig_item_t *block) {
 static int on_read(void) {
   static c_complain_t cannot_start = C_COMPLAIN_INIT_STATIC;
 
-  if (!pipeline)
+  if (!pipeline) {
+    settings.channel = settings.notify ? "notifications" : "none";
     pipeline = pipeline_new(
         &settings, (struct pipeline_host){clock_now, log_line, name_subject});
+  }
   if (pipeline && !worker)
     worker = worker_start(read_once, pipeline);
+  tell_of_hang();
   if (worker)
     worker_run(worker);
   else

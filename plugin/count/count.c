@@ -1,4 +1,4 @@
-/* Counts each ID, session, outcome and protection domain under its subjects. */
+/* Counts each ID, outcome and protection domain under its subjects. */
 #include "counter.h"
 
 struct counter *counter_new(const struct settings *settings,
@@ -29,6 +29,7 @@ void counter_free(struct counter *counter) {
   map_clear(&counter->owners.cgroups);
   map_clear(&counter->owners.cgroup_names);
   map_clear(&counter->peers.by_address);
+  map_clear(&counter->servers);
   free(counter->peers.members.items);
   free(counter->metrics.items);
   free(counter->services.items);
@@ -68,7 +69,7 @@ static int open_services(struct counter *counter) {
   return 0;
 }
 
-static int place_in_service(struct counter *counter,
+int place_in_service(struct counter *counter,
                             const struct verdict *verdict,
                             struct placement *placement) {
   struct counts **service = &counter->services.items[verdict->service->index];
@@ -84,7 +85,7 @@ static int place_in_service(struct counter *counter,
   return 0;
 }
 
-static void add_under(const struct counter *counter,
+void add_under(const struct counter *counter,
                       const struct placement *placement, enum metric_id id,
                       size_t word, uint64_t amount) {
   for (size_t kind = 0; amount && kind < SUBJECT_KIND_COUNT; kind++) {
@@ -227,26 +228,6 @@ static int count_devices(struct counter *counter) {
   return 0;
 }
 
-static int count_sessions(struct counter *counter) {
-  const session_list *sessions = &counter->seen->snapshot->sessions;
-  struct placement placement;
-
-  for (size_t i = 0; i < sessions->count; i++) {
-    if (place_in_service(counter, counter->seen->verdicts->sessions.items[i],
-                         &placement))
-      return -ENOMEM;
-    struct counts *service = placement.under[SUBJECT_SERVICE];
-    start_service_with_sessions(counter, service);
-    add_under(counter, &placement, METRIC_SESSIONS, 0, 1);
-    add_under(counter, &placement, METRIC_SESSIONS_DOWN, 0,
-              sessions->items[i].is_down);
-    service->read.withheld[METRIC_SESSIONS] |= !sessions->items[i].is_known;
-    service->read.withheld[METRIC_SESSIONS_DOWN] |=
-        !sessions->items[i].is_known;
-  }
-  return 0;
-}
-
 static int count_outcome(struct counter *counter, const struct outcome *outcome,
                          const struct verdict *verdict) {
   uint64_t attempts = 1 + (uint64_t)outcome->repeats;
@@ -297,7 +278,7 @@ static int count_expectations(struct counter *counter,
 }
 
 /* What a failed source would have given is not sent. */
-static void withhold(struct counter *counter) {
+static void withhold(struct counter *counter, const struct health_report *health) {
   const struct snapshot *snapshot = counter->seen->snapshot;
   bool *withheld = counter->withheld;
   bool has_history = true;
@@ -311,9 +292,7 @@ static void withhold(struct counter *counter) {
   withheld[METRIC_ESTABLISHED] = withheld[METRIC_FAILED] =
       withheld[METRIC_FAILED_BY_REASON] = withheld[METRIC_CONNECT_TIME] =
           snapshot->reading.faults[SOURCE_EVENTS] != NULL;
-  counter->host->read.withheld[METRIC_SESSIONS] =
-      counter->host->read.withheld[METRIC_SESSIONS_DOWN] =
-          snapshot->reading.faults[SOURCE_SESSIONS] != NULL;
+  counter->host->read.withheld[METRIC_PROBLEMS] = counter->host->read.withheld[METRIC_PROBLEMS_BY_KIND] = !health->is_count_known;
 }
 
 static void count_what_every_read_sends(const struct counter *counter,
@@ -343,11 +322,11 @@ int counter_count(struct counter *counter, const struct observation *seen,
   counter->seen = seen;
   subjects_begin_read(&counter->subjects);
   counter->host->read.is_kept = true;
-  withhold(counter);
+  withhold(counter, health);
 
   counter->has_counted =
       seen->verdicts && !open_services(counter) && !claim_subjects(counter) &&
-      !count_devices(counter) && !count_sessions(counter) &&
+      !count_devices(counter) && !count_storage(counter) &&
       !count_outcomes(counter) && !count_expectations(counter, health) &&
       !array_reserve(&counter->metrics, series_to_send(counter));
   count_what_every_read_sends(counter, health);

@@ -50,6 +50,7 @@ struct counter {
   char resource_kinds[MAX_RESOURCE_KINDS][RESOURCE_NAME_SIZE];
   struct owner_subjects owners;
   struct peer_subjects peers;
+  struct map servers; /* in storage.c, by address */
   metric_list metrics;
 
   /* For this read. */
@@ -71,6 +72,15 @@ static inline void start(const struct counter *counter, struct counts *counts,
                          enum metric_id id, size_t word) {
   series_of(&counter->subjects, counts, id, word)->has_started = true;
 }
+
+/* count.c: sets the host and the service, and no other subject. */
+int place_in_service(struct counter *counter, const struct verdict *verdict,
+                     struct placement *placement);
+void add_under(const struct counter *counter, const struct placement *placement,
+               enum metric_id id, size_t word, uint64_t amount);
+
+/* storage.c: sessions, volumes, and the servers that they lead to. */
+int count_storage(struct counter *counter);
 
 /* owners.c: modules, processes and cgroups. All claims come first. */
 void owners_begin(struct counter *counter);
@@ -102,6 +112,8 @@ void start_host(const struct counter *counter);
 void start_host_messages(const struct counter *counter);
 void start_pinned_service(const struct counter *counter, struct counts *counts);
 void start_used_service(const struct counter *counter, struct counts *counts);
+void start_volumes(const struct counter *counter, struct counts *counts);
+void start_server(const struct counter *counter, struct counts *counts);
 void start_service_with_sessions(const struct counter *counter,
                                  struct counts *counts);
 

@@ -13,6 +13,7 @@ const struct subject_kind_info subject_kinds[SUBJECT_KIND_COUNT] = {
     [SUBJECT_PROCESS] = {"process", {"process"}},
     [SUBJECT_CGROUP] = {"cgroup", {"cgroup"}},
     [SUBJECT_PEER] = {"peer", {"peer"}},
+    [SUBJECT_SERVER] = {"server", {"server"}},
     [SUBJECT_EXPECT] = {"expect", {"expect"}},
 };
 

@@ -43,7 +43,22 @@ static void add_messages(const struct counter *counter, struct counts *counts,
           messages->count[group][kind]);
 }
 
-/* A reading that stands in has the ports as they were, too. */
+static void add_errors(const struct counter *counter, struct counts *counts,
+                       const struct port *port) {
+  static const enum metric_id ids[LINK_ERROR_COUNT] = {
+      [LINK_RETRANSMITS] = METRIC_RETRANSMITS,
+      [LINK_OUT_OF_SEQUENCE] = METRIC_OUT_OF_SEQUENCE,
+      [LINK_RETRIES_EXCEEDED] = METRIC_RETRIES_EXCEEDED};
+
+  for (size_t i = 0; i < LINK_ERROR_COUNT; i++) {
+    add(counter, counts, ids[i], 0, port->new_errors.count[i]);
+    if (port->new_errors.is_kept[i])
+      start(counter, counts, ids[i], 0);
+    counts->read.withheld[ids[i]] |= port->errors != KNOWN;
+  }
+}
+
+/* A stale reading has the ports as they were, too. */
 static bool is_lacking(const struct device *device, enum knowledge knowledge) {
   return knowledge == UNREADABLE && device->reading == READING_FRESH;
 }
@@ -83,6 +98,7 @@ static int open_port(struct counter *counter, const struct device *device,
     start(counter, counts, METRIC_ACTIVE, 0);
   add(counter, counts, METRIC_ACTIVE, 0, is_active(port));
   add_messages(counter, counts, port->new_messages);
+  add_errors(counter, counts, port);
   counts->read.withheld[METRIC_ACTIVE] |= is_lacking(device, port->state);
   counts->read.withheld[METRIC_MESSAGES] |= is_lacking(device, port->messages);
   return 0;

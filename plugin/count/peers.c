@@ -101,7 +101,7 @@ void peers_count(struct counter *counter) {
     for (uint32_t next = peer->last_member; next;
          next = members[next - 1].previous) {
       struct counts *counts = members[next - 1].counts;
-      add(counter, counts, METRIC_PEERS, 0, counts->read.last_peer != peer);
-      counts->read.last_peer = peer;
+      add(counter, counts, METRIC_PEERS, 0, counts->read.last_counted != peer);
+      counts->read.last_counted = peer;
     }
 }

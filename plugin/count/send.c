@@ -58,7 +58,7 @@ static bool has_ended(const struct counter *counter, struct counts *counts) {
 
 static void send_subject(struct counter *counter, struct counts *counts) {
   enum subject_kind kind = counts->subject.kind;
-  bool is_a_sum = kind != SUBJECT_DEVICE && kind != SUBJECT_PORT;
+  bool is_a_sum = kind != SUBJECT_DEVICE && kind != SUBJECT_PORT && kind != SUBJECT_SERVER && kind != SUBJECT_EXPECT;
 
   if (is_a_sum && !counter->seen->snapshot->reading.complete)
     return;
@@ -81,7 +81,7 @@ const metric_list *counter_metrics(struct counter *counter,
 
   add(counter, counter->host, METRIC_READ_TIME, 0, read_time);
   for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-    if (metric_families[id].is_always_sent)
+    if (metric_families[id].is_always_sent && !counter->host->read.withheld[id])
       send_family(counter, counter->host, id);
   return &counter->metrics;
 }

@@ -22,7 +22,7 @@ struct counts {
   struct {
     bool is_kept; /* it lasts, even if it has no ID */
     bool withheld[METRIC_COUNT];
-    const void *last_peer; /* the latest that was counted */
+    const void *last_counted; /* a peer or a volume, so that it counts once */
   } read;
 
   struct series series[];

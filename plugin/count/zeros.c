@@ -32,6 +32,7 @@ void start_host(const struct counter *counter) {
         METRIC_READ_ERRORS, METRIC_RULES_ERRORS, METRIC_READ_TIME);
   start_words(counter, METRIC_STATE, CM_DESTROYING + 1);
   start_words(counter, METRIC_PORT_SPACE, SPACE_IPOIB + 1);
+  start_volumes(counter, counter->host);
   start_outcomes(counter, counter->host);
   if (counter->settings->report_events) {
     start_words(counter, METRIC_FAILED_BY_REASON, REASON_COUNT);
@@ -66,4 +67,12 @@ void start_service_with_sessions(const struct counter *counter,
                                  struct counts *counts) {
   START(counter, counts, METRIC_TOTAL, METRIC_UP, METRIC_SESSIONS,
         METRIC_SESSIONS_DOWN);
+}
+
+void start_volumes(const struct counter *counter, struct counts *counts) {
+  START(counter, counts, METRIC_VOLUMES, METRIC_VOLUMES_DEGRADED, METRIC_VOLUMES_STOPPED);
+}
+
+void start_server(const struct counter *counter, struct counts *counts) {
+  START(counter, counts, METRIC_SESSIONS, METRIC_SESSIONS_DOWN, METRIC_VOLUMES_STOPPED);
 }

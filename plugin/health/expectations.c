@@ -1,10 +1,12 @@
 /* Expectations that are not met. */
-#include "checks.h"
+#include "kinds.h"
 
 struct measure {
   uint64_t of[QUANTITY_COUNT];
-  bool lacks_a_port; /* one that it selects did not answer */
-  bool lacks_a_session;
+  uint64_t stale[QUANTITY_COUNT]; /* the part that failed devices last had */
+  bool may_be_more[QUANTITY_COUNT];
+  bool is_unknown[QUANTITY_COUNT];
+  bool lacks_a_device; /* one that it may select could not be read */
 };
 
 static bool is_bounded(const struct expectation *expectation,
@@ -30,32 +32,23 @@ static int count_once(struct map *counted, const struct counted *key,
   return 0;
 }
 
-static int add_id(struct health *health, uint32_t index,
+static int add_id(const struct expectation *expectation, uint32_t index,
                   const struct port *port, const struct tracked_id *tracked,
-                  struct map *counted) {
-  const struct expectation *expectation =
-      &health->seen->rules->expectations.items[index];
-  struct measure *measure = &health->measures.items[index];
+                  uint64_t *counts, struct map *counted) {
   const struct cm_id *id = &tracked->id;
   int status = 0;
 
-  measure->of[QUANTITY_IDS]++;
-  measure->of[QUANTITY_UP] += tracked->is_up;
-  measure->of[QUANTITY_LISTENERS] += id->state == CM_LISTEN;
-  measure->lacks_a_port |= port && port->state == UNREADABLE;
-  measure->lacks_a_session |=
-      tracked->group && !tracked->group->sessions->is_known;
-
+  counts[QUANTITY_IDS]++;
+  counts[QUANTITY_UP] += tracked->is_up;
+  counts[QUANTITY_LISTENERS] += id->state == CM_LISTEN;
   if (is_bounded(expectation, QUANTITY_PEERS) && id->state == CM_CONNECT &&
       id->remote.family != FAMILY_NONE)
-    status =
-        count_once(counted, &(struct counted){NULL, index, id->remote.address},
-                   &measure->of[QUANTITY_PEERS]);
+    status = count_once(counted, &(struct counted){NULL, index, id->remote.address},
+                        &counts[QUANTITY_PEERS]);
   if (status == 0 && is_bounded(expectation, QUANTITY_ACTIVE_PORTS) &&
-      expectation->selects_ids && port && port->state == KNOWN &&
-      !port->is_down)
+      expectation->selects_ids && port && port->state == KNOWN && !port->is_down)
     status = count_once(counted, &(struct counted){port, index, {{0}}},
-                        &measure->of[QUANTITY_ACTIVE_PORTS]);
+                        &counts[QUANTITY_ACTIVE_PORTS]);
   return status;
 }
 
@@ -64,52 +57,139 @@ static void add_ports(const struct expectation *expectation,
   struct candidate candidate = {.id.state = CM_STATE_COUNT,
                                 .device = device->info.name,
                                 .role = ROLE_COUNT};
+  bool counts_ports =
+      !expectation->selects_ids && is_bounded(expectation, QUANTITY_ACTIVE_PORTS);
 
-  if (expectation->selects_ids || device->reading == READING_GONE ||
-      !is_bounded(expectation, QUANTITY_ACTIVE_PORTS))
+  if (device->reading == READING_GONE ||
+      (device->reading == READING_FRESH && !counts_ports))
     return;
   FOR_EACH (port, &device->ports) {
     candidate.id.port = port->number;
-    if (!filter_matches(&expectation->filter, &candidate))
+    if (!filter_key_matches(&expectation->filter, key_named("device"), &candidate))
       continue;
-    measure->of[QUANTITY_ACTIVE_PORTS] +=
-        port->state == KNOWN && !port->is_down;
-    measure->lacks_a_port |= port->state == UNREADABLE;
+    measure->lacks_a_device |= device->reading != READING_FRESH;
+    if (!counts_ports)
+      continue;
+    measure->of[QUANTITY_ACTIVE_PORTS] += port->state == KNOWN && !port->is_down;
+    measure->may_be_more[QUANTITY_ACTIVE_PORTS] |= port->state == UNREADABLE;
   }
 }
 
-static int measure_device(struct health *health, size_t index,
-                          struct map *counted) {
-  const struct device *device = health->snapshot->reading.devices[index];
-  const verdict_list *verdicts =
-      &health->seen->verdicts->devices.items[index].ids;
+static int measure_device(const struct facts *facts, size_t index,
+                          struct measure *measures, struct map *counted) {
+  const struct rule_set *rules = facts->seen->rules;
+  const struct device *device = facts->reading->devices[index];
+  const verdict_list *verdicts = &facts->seen->verdicts->devices.items[index].ids;
 
-  for (size_t i = 0; i < health->measures.count; i++)
-    add_ports(&health->seen->rules->expectations.items[i], device,
-              &health->measures.items[i]);
+  for (size_t i = 0; i < rules->expectations.count; i++)
+    add_ports(&rules->expectations.items[i], device, &measures[i]);
   for (size_t i = 0; i < device->ids.count; i++) {
     const struct tracked_id *tracked = &device->ids.items[i];
-    FOR_EACH (expectation, &verdicts->items[i]->expectations)
-      if (add_id(health, *expectation, device_port(device, tracked->id.port),
-                 tracked, counted))
+    const struct port *port = device_port(device, tracked->id.port);
+    bool lacks_a_port = port && port->state == UNREADABLE;
+
+    FOR_EACH (which, &verdicts->items[i]->expectations) {
+      struct measure *measure = &measures[*which];
+      bool is_fresh = device->reading == READING_FRESH;
+
+      measure->may_be_more[QUANTITY_ACTIVE_PORTS] |= lacks_a_port;
+      measure->is_unknown[QUANTITY_UP] |=
+          is_fresh && (lacks_a_port || (tracked->group && !tracked->group->sessions->is_known));
+      if (add_id(&rules->expectations.items[*which], *which, port, tracked,
+                 is_fresh ? measure->of : measure->stale, counted))
         return -ENOMEM;
+    }
   }
   return 0;
 }
 
-static int measure_all(struct health *health) {
-  struct map counted = {0};
-  int status = 0;
+/* Each volume must be within the bounds, so the one that is furthest out counts.
+ */
+static void measure_paths(const struct facts *facts,
+                          const struct expectation *expectation,
+                          struct measure *measure) {
+  const struct snapshot *snapshot = facts->snapshot;
+  uint64_t fewest = UINT64_MAX;
+  uint64_t most = 0;
 
-  health->measures.count = 0;
-  while (health->measures.count < health->seen->rules->expectations.count)
-    if (!array_append(&health->measures))
-      return -ENOMEM;
-  for (size_t i = 0; health->measures.count &&
-                     i < health->snapshot->reading.device_count && status == 0;
-       i++)
-    status = measure_device(health, i, &counted);
+  measure->is_unknown[QUANTITY_PATHS] = facts->reading->faults[SOURCE_SESSIONS];
+  FOR_EACH (volume, &snapshot->volumes) {
+    size_t session = (size_t)(volume->first_session - snapshot->sessions.items);
+    if (!expectation_selects_volume(expectation, volume,
+                                    facts->seen->verdicts->sessions.items[session]))
+      continue;
+    fewest = volume->usable_paths < fewest ? volume->usable_paths : fewest;
+    most = volume->usable_paths > most ? volume->usable_paths : most;
+  }
+  measure->of[QUANTITY_PATHS] =
+      fewest < expectation->bounds[QUANTITY_PATHS].min ? fewest : most;
+}
+
+/* Gives whether that is certain. With `trusts_stale`, a device that failed
+ * counts as it last was. */
+static bool judge(const struct measure *measure, bool trusts_stale,
+                  struct shortfall *shortfall, bool *is_unmet) {
+  bool is_certain = true;
+
+  *is_unmet = false;
+  for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+    const struct bounds *bounds = &shortfall->expectation->bounds[quantity];
+    uint64_t count = measure->of[quantity] + (trusts_stale ? measure->stale[quantity] : 0);
+    bool may_be_more = measure->may_be_more[quantity] ||
+        (measure->lacks_a_device && !trusts_stale && quantity != QUANTITY_PATHS);
+    bool is_known =
+        !is_bounded(shortfall->expectation, quantity) ||
+        (!measure->is_unknown[quantity] &&
+         (!may_be_more || count > bounds->max ||
+          (count >= bounds->min && bounds->max == UINT64_MAX)));
+
+    shortfall->counts[quantity] = count;
+    shortfall->is_unmet[quantity] =
+        is_known && (count < bounds->min || count > bounds->max);
+    *is_unmet |= shortfall->is_unmet[quantity];
+    is_certain &= is_known;
+  }
+  return is_certain || *is_unmet;
+}
+
+static int check(const struct facts *facts, struct findings *findings,
+                 const struct expectation *expectation, struct measure *measure) {
+  struct expectation_status status = {.name = expectation->name};
+  struct finding finding = {PROBLEM_UNMET, expectation->severity,
+                            hash_text(PROBLEM_UNMET, expectation->name),
+                            expectation->name, .shortfall = {expectation}};
+
+  measure->lacks_a_device |= facts->reading->list_failed;
+  if (is_bounded(expectation, QUANTITY_PATHS))
+    measure_paths(facts, expectation, measure);
+  status.is_known = judge(measure, false, &finding.shortfall, &status.is_unmet);
+  if (!status.is_known)
+    found_doubt(findings, finding.key);
+  else if (status.is_unmet)
+    found_wrong(findings, &finding);
+  else
+    found_ending(findings, finding.key, ENDING_RECOVERED);
+
+  /* A stale reading opens and closes nothing, but still gives a value. */
+  if (!status.is_known && facts->reading->complete)
+    status.is_known = judge(measure, true, &finding.shortfall, &status.is_unmet);
+  return array_push(facts->expectations, status) ? 0 : -ENOMEM;
+}
+
+int check_expectations(const struct facts *facts, struct findings *findings) {
+  const struct rule_set *rules = facts->seen->rules;
+  struct map counted = {0};
+
+  if (!rules->expectations.count)
+    return 0;
+  struct measure *measures = calloc(rules->expectations.count, sizeof *measures);
+  int status = measures ? 0 : -ENOMEM;
+  for (size_t i = 0; i < facts->reading->device_count && status == 0; i++)
+    status = measure_device(facts, i, measures, &counted);
+  for (size_t i = 0; i < rules->expectations.count && status == 0; i++)
+    status = check(facts, findings, &rules->expectations.items[i], &measures[i]);
   map_clear(&counted);
+  free(measures);
   return status;
 }
 
@@ -140,71 +220,16 @@ static void say_shortfall(char *sentence, const struct expectation *expectation,
     say_more(sentence, ", and the most expected is %" PRIu64, bounds->max);
 }
 
-/* Leaves the sentence empty if it is met. Gives false if that cannot be told.
- */
-static bool judge(const struct expectation *expectation,
-                  const struct measure *measure, char *sentence) {
-  bool is_certain = true;
+void describe_shortfall(struct story *story, struct problem *problem) {
+  const struct shortfall *shortfall = &story->findings.items[0]->shortfall;
+  const char *separator = ": ";
 
-  for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
-    const struct bounds *bounds = &expectation->bounds[quantity];
-    uint64_t count = measure->of[quantity];
-    bool is_doubtful =
-        (quantity == QUANTITY_UP &&
-         (measure->lacks_a_port || measure->lacks_a_session)) ||
-        (quantity == QUANTITY_ACTIVE_PORTS && measure->lacks_a_port);
-
-    if (is_doubtful && is_bounded(expectation, quantity)) {
-      is_certain = false;
-    } else if (count < bounds->min || count > bounds->max) {
-      if (*sentence)
-        say_more(sentence, "; ");
-      else
-        say_more(sentence, "%.64s: ", expectation->name);
-      say_shortfall(sentence, expectation, quantity, count);
+  say_more(problem->message, "%.64s", shortfall->expectation->name);
+  for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+    if (shortfall->is_unmet[quantity]) {
+      say_more(problem->message, "%s", separator);
+      say_shortfall(problem->message, shortfall->expectation, quantity,
+                    shortfall->counts[quantity]);
+      separator = "; ";
     }
-  }
-  return is_certain || *sentence;
-}
-
-static int check(struct health *health, const struct expectation *expectation,
-                 const struct measure *measure) {
-  char sentence[SENTENCE_SIZE] = "";
-  bool is_known = judge(expectation, measure, sentence);
-  struct entry *entry =
-      ledger_find(&health->ledger, PROBLEM_UNMET, expectation->name);
-
-  if (!array_push(&health->report.expectations,
-                  (struct expectation_status){
-                      expectation->name,
-                      is_known && health->snapshot->reading.complete,
-                      *sentence != '\0'}))
-    return -ENOMEM;
-  /* A reading that stands in is old, and must not open or close anything. */
-  if (!is_known || health->snapshot->reading.failed_reads) {
-    ledger_doubt(entry);
-  } else if (*sentence) {
-    entry = ledger_report(&health->ledger, PROBLEM_UNMET, expectation->name,
-                          expectation->severity);
-    if (!entry)
-      return -ENOMEM;
-    set_field(entry->problem.message, sentence);
-  } else if (entry) {
-    say_anew(entry->ending, "%s: the expectation is met again",
-             expectation->name);
-  }
-  return 0;
-}
-
-int check_expectations(struct health *health) {
-  int status = measure_all(health);
-
-  FOR_EACH_VALUE (struct entry, entry, &health->ledger.entries)
-    if (entry->problem.kind == PROBLEM_UNMET)
-      say_anew(entry->ending, "%s: the rules no longer expect this",
-               entry->problem.key);
-  for (size_t i = 0; i < health->measures.count && status == 0; i++)
-    status = check(health, &health->seen->rules->expectations.items[i],
-                   &health->measures.items[i]);
-  return status;
 }

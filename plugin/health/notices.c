@@ -1,86 +1,157 @@
-#include "notices.h"
+/* Which pages are told, at a rate that has a bound. */
+#include "pages.h"
 
 enum { BURST = 20 };
 #define TIME_TO_EARN_ONE (60 * SECOND)
 
-static bool can_spend(const struct allowance *allowance, nanoseconds now) {
-  return allowance->whole_at <= now + (BURST - 1) * TIME_TO_EARN_ONE;
+/* Each kind has one for each severity, so no failure waits behind warnings. */
+struct allowance {
+  uint64_t key;
+  enum problem_kind kind;
+  enum severity severity;
+  nanoseconds whole_at;
+  bool has_told_of_excess;
+  size_t excess; /* in this read */
+};
+
+#define RECORD struct allowance
+static const struct field allowance_fields[] = {
+    WORD_FIELD("kind", kind, problem_kind_names),
+    WORD_FIELD("severity", severity, severity_names),
+    FIELD("told_of_excess", FLAG, has_told_of_excess),
+    {0},
+};
+
+static bool is_owed_an_okay(const void *allowance) {
+  return ((const struct allowance *)allowance)->has_told_of_excess;
 }
 
-static void spend(struct allowance *allowance, nanoseconds now) {
+const struct schema allowance_schema = {"allowances", sizeof(RECORD), allowance_fields,
+                                        is_owed_an_okay, .outlasts_reboot = true};
+
+static bool spend(struct health *health, const struct problem *problem) {
+  nanoseconds now = health->findings.now;
+  struct allowance *allowance = table_get(
+      &health->allowances, hash_text(problem->severity, problem_kind_names[problem->kind]));
+  if (!allowance)
+    return false;
+
+  allowance->kind = problem->kind;
+  allowance->severity = problem->severity;
+  if (allowance->whole_at > now + (BURST - 1) * TIME_TO_EARN_ONE) {
+    allowance->excess++;
+    return false;
+  }
   if (allowance->whole_at < now)
     allowance->whole_at = now;
   allowance->whole_at += TIME_TO_EARN_ONE;
-}
-
-static bool tell(struct entry *entry, struct health_report *report) {
-  struct notice *notice = array_append(&report->notices);
-  if (!notice)
-    return false;
-  *notice = (struct notice){entry->problem, entry->has_closed};
-  if (entry->has_closed)
-    set_field(notice->problem.message, entry->ending);
-  entry->is_told = !entry->has_closed;
   return true;
 }
 
-struct excess {
-  size_t count;
-  enum severity severity;
-};
+/* There is room for it. */
+static struct notice *add_notice(struct health *health, const struct problem *problem,
+                                 bool has_closed) {
+  struct notice *notice = &health->report.notices.items[health->report.notices.count++];
+  *notice = (struct notice){*problem, has_closed};
+  return notice;
+}
+
+bool page_has_spread(const struct page *page) {
+  if (kinds[page->problem.kind].is_storage)
+    FOR_EACH (entry, &page->entries)
+      if (!(*entry)->is_taken_in && !(*entry)->is_told && (*entry)->verdict == IS_WRONG &&
+          (*entry)->episode.is_open)
+        return true;
+  return false;
+}
+
+static void note_as_told(struct page *page, bool is_news) {
+  FOR_EACH (entry, &page->entries)
+    (*entry)->is_told |= (*entry)->verdict == IS_WRONG && (is_news || (*entry)->is_taken_in);
+  if (is_news) {
+    page->told_severity = page->problem.severity;
+    page->told_impact = page->problem.impact;
+  }
+}
+
+static void tell(struct health *health, struct page *page) {
+  if (!spend(health, &page->problem))
+    return;
+  add_notice(health, &page->problem, false);
+  note_as_told(page, true);
+  set_field(page->problem.steady.message, page->problem.message);
+  page->is_owed_an_okay = page->is_just_told = true;
+}
+
+static bool may_be_told(const struct page *page) {
+  return page->problem.is_open && page->has_words &&
+         page->problem.severity != SEVERITY_MUTED;
+}
+
+/* When the last path goes, every page about that volume gets worse. One of them
+ * is enough to say so. */
+static bool is_told_by_another(const struct health *health, const struct page *page) {
+  if (page->worst_volume)
+    FOR_EACH (other, &health->sorted)
+      if ((*other)->is_just_told && (*other)->worst_volume == page->worst_volume &&
+          (*other)->problem.impact == page->problem.impact &&
+          (*other)->problem.severity >= page->problem.severity)
+        return true;
+  return false;
+}
+
+static void tell_of_change(struct health *health, struct page *page) {
+  const struct problem *problem = &page->problem;
+
+  if (problem->impact != page->present_impact ||
+      (problem->impact == page->told_impact && problem->severity == page->told_severity))
+    return;
+  if (is_told_by_another(health, page))
+    note_as_told(page, true);
+  else
+    tell(health, page);
+}
 
 /* One notice stands for all that is held back. It ends only when the allowance
  * is whole again, or it would flap with them. */
-static void tell_of_excess(struct allowance *allowance, enum problem_kind kind,
-                           struct excess excess, nanoseconds now,
-                           struct health_report *report) {
-  bool opens = excess.count && !allowance->told_of_excess;
-  bool closes =
-      !excess.count && allowance->told_of_excess && allowance->whole_at <= now;
-  struct notice *notice =
-      opens || closes ? array_append(&report->notices) : NULL;
-  if (!notice)
-    return;
+static void tell_of_excess(struct health *health, struct allowance *allowance) {
+  const char *kind = problem_kind_names[allowance->kind];
+  bool opens = allowance->excess && !allowance->has_told_of_excess;
+  bool closes = !allowance->excess && allowance->has_told_of_excess &&
+                allowance->whole_at <= health->findings.now;
+  struct problem problem = {.kind = allowance->kind, .severity = allowance->severity};
 
-  allowance->told_of_excess = opens;
   if (opens)
-    allowance->severity_of_excess = excess.severity;
-  notice->has_closed = closes;
-  notice->problem.kind = kind;
-  notice->problem.severity = allowance->severity_of_excess;
-  if (opens)
-    say_more(
-        notice->problem.message,
-        "%zu more %s problem%s: too many to tell at once; rdma-cmstat --health "
-        "lists them",
-        excess.count, problem_kind_names[kind], plural(excess.count));
-  else
-    say_more(notice->problem.message, "no %s problem is held back any more",
-             problem_kind_names[kind]);
+    say_more(problem.message,
+             "%zu more %s problem%s: too many to tell at once; rdma-cmstat --health "
+             "lists them", allowance->excess, kind, plural(allowance->excess));
+  if (closes)
+    say_more(problem.message, "no %s problem is held back any more", kind);
+  allowance->excess = 0;
+  if (!opens && !closes)
+    return;
+  problem_id(problem.kind, problem.severity == SEVERITY_FAILURE ? "" : "/warnings", problem.id);
+  allowance->has_told_of_excess = opens;
+  add_notice(health, &problem, closes);
 }
 
-void notices_write(struct allowance allowances[PROBLEM_KIND_COUNT],
-                   const struct ledger *ledger, nanoseconds now,
-                   struct health_report *report) {
-  struct excess excess[PROBLEM_KIND_COUNT] = {0};
+void pages_tell(struct health *health) {
+  FOR_EACH (each, &health->sorted) {
+    struct page *page = *each;
 
-  report->notices.count = 0;
-  FOR_EACH_VALUE (struct entry, entry, &ledger->entries) {
-    const struct problem *problem = &entry->problem;
-    struct allowance *allowance = &allowances[problem->kind];
-
-    if (entry->has_closed && entry->is_told)
-      entry->has_closed = tell(entry, report);
-    if (!problem->is_open || entry->is_told)
-      continue;
-    if (!can_spend(allowance, now)) {
-      excess[problem->kind].count++;
-      if (problem->severity == SEVERITY_FAILURE)
-        excess[problem->kind].severity = SEVERITY_FAILURE;
-    } else if (tell(entry, report)) {
-      spend(allowance, now);
-    }
+    page->is_just_told = false;
+    note_as_told(page, page->problem.is_open && page->problem.severity == SEVERITY_MUTED);
+    if (page->has_closed && page->is_owed_an_okay)
+      page_say_ending(page, add_notice(health, &page->problem, true)->problem.message);
+    page->is_owed_an_okay &= !page->has_closed;
   }
-  for (enum problem_kind kind = 0; kind < PROBLEM_KIND_COUNT; kind++)
-    tell_of_excess(&allowances[kind], kind, excess[kind], now, report);
+  FOR_EACH (page, &health->sorted)
+    if (may_be_told(*page) &&
+        ((*page)->told_severity == SEVERITY_MUTED || page_has_spread(*page)))
+      tell(health, *page);
+  FOR_EACH (page, &health->sorted)
+    if (may_be_told(*page) && !(*page)->is_just_told && (*page)->told_severity != SEVERITY_MUTED)
+      tell_of_change(health, *page);
+  FOR_EACH_RECORD (struct allowance, allowance, &health->allowances)
+    tell_of_excess(health, allowance);
 }

@@ -1,200 +1,177 @@
-/* Stuck IDs: one problem for each service. */
-#include "checks.h"
+/* Stuck IDs: one page for each owner, and one for each server of this host that
+ * accepts nothing. */
+#include "kinds.h"
 
-struct stuck_ids {
-  size_t count;
-  size_t explained; /* by another problem, and not in `count` */
-  /* By what they wait for, or else by state; with the first of each. */
-  struct stuck_group {
-    size_t count;
-    const struct tracked_id *first;
-  } groups[WAIT_COUNT + CM_STATE_COUNT];
-};
-
-struct stalled_server {
-  bool is_here; /* and is not accepting */
-};
-
-static const struct stalled_server *
-find_stalled(const struct health *health, const struct endpoint *server) {
-  char key[ENDPOINT_TEXT_SIZE];
-
-  if (!map_count(&health->stalled_servers))
-    return NULL;
-  endpoint_format(server, key);
-  return map_find(&health->stalled_servers, key, strlen(key));
+static const char *owner_of(const struct tracked_id *tracked) {
+  if (tracked->process)
+    return tracked->process->name;
+  return tracked->id.module ? tracked->id.module : "an unknown owner";
 }
 
-bool is_stalled(const struct health *health, const struct endpoint *server) {
-  return find_stalled(health, server) != NULL;
+static bool is_waiting_for_a_peer(const struct tracked_id *tracked) {
+  return tracked->role == ROLE_CLIENT &&
+         (tracked->wait == WAIT_ANSWER || tracked->wait == WAIT_QP);
 }
 
-/* Once its queue is full, a server that accepts nothing also refuses, and a
- * peer that never answers also times attempts out. */
-static int note_if_stalled(struct health *health, const struct device *device,
-                           const struct tracked_id *tracked) {
-  bool is_here =
-      tracked->wait == WAIT_ACCEPT && tracked->state_since < health->now;
-  char key[ENDPOINT_TEXT_SIZE];
-
-  if (!is_here && !(tracked->wait == WAIT_ANSWER && tracked->is_stuck))
-    return 0;
-  endpoint_format(server_end(&tracked->id, tracked->role), key);
-  struct stalled_server *server =
-      map_get(&health->stalled_servers, key, strlen(key), sizeof *server);
-  if (!server)
-    return -ENOMEM;
-  server->is_here |= is_here;
-  return is_here ? explain_refusals(health, device->title, tracked->id.port)
-                 : 0;
+static uint64_t key_of_server(const struct cm_id *id) {
+  return topic_of_server(TOPIC_NOT_ACCEPTING, &id->local);
 }
 
-int find_stalled_servers(struct health *health) {
-  for (size_t i = 0; i < health->snapshot->reading.device_count; i++) {
-    const struct device *device = health->snapshot->reading.devices[i];
-    FOR_EACH (tracked, &device->ids)
-      if (tracked->wait != WAIT_NONE &&
-          note_if_stalled(health, device, tracked))
-        return -ENOMEM;
-  }
-  return 0;
+/* Those of one owner are told apart as far as their causes can differ. */
+static uint64_t key_of_stuck(const struct tracked_id *tracked, uint64_t port) {
+  uint64_t key = hash_number(hash_text(PROBLEM_STUCK, owner_of(tracked)), port);
+
+  key = hash_number(key, (uint64_t)tracked->wait * CM_STATE_COUNT + tracked->id.state);
+  return tracked->id.module || is_waiting_for_a_peer(tracked)
+             ? topic_of_server(key, server_end(&tracked->id, tracked->role))
+             : key;
 }
 
-static bool is_explained(const struct health *health,
-                         const struct device *device,
-                         const struct tracked_id *tracked) {
+/* Its clients may give up long before StuckAfter, so any request that waits is
+ * a finding, until the server is seen to accept one. */
+static void report_request(const struct facts *facts, struct findings *findings,
+                           struct finding *finding, uint64_t port) {
+  const struct tracked_id *tracked = finding->id;
+  char server[ENDPOINT_TEXT_SIZE];
+
+  endpoint_format(&tracked->id.local, server);
+  finding->key = key_of_server(&tracked->id);
+  finding->page = server;
+  finding->explains[0] = hash_number(TOPIC_REFUSALS, port);
+  finding->since = tracked->waiting_since;
+  finding->patience = facts->settings->stuck_after;
+  found_wrong(findings, finding);
+}
+
+static void report(const struct facts *facts, struct findings *findings,
+                   const struct device *device, struct finding *finding) {
+  const struct tracked_id *tracked = finding->id;
   const struct cm_id *id = &tracked->id;
-  char key[ENDPOINT_TEXT_SIZE];
+  const struct endpoint *server = server_end(id, tracked->role);
+  uint64_t port = link_identity(device->identity, id->port);
 
-  if (link_problem(health, device->title, id->port) ||
-      is_of_a_down_session(health, id, tracked->role))
-    return true;
-  if (tracked->role != ROLE_CLIENT ||
-      (tracked->wait != WAIT_ANSWER && tracked->wait != WAIT_QP))
-    return false;
-
-  const struct stalled_server *server = find_stalled(health, &id->remote);
-  endpoint_format(&id->remote, key);
-  return (server && server->is_here) ||
-         ledger_find(&health->ledger, PROBLEM_CONNECTS_FAILING, key);
-}
-
-static void add_id(const struct health *health, const struct device *device,
-                   const struct tracked_id *tracked, struct stuck_ids *stuck) {
-  if (device->reading != READING_FRESH ||
-      is_explained(health, device, tracked)) {
-    stuck->explained++;
+  finding->blames[0] = port;
+  if (id->module) {
+    finding->blames[1] = topic_of_server(TOPIC_SERVER_DOWN, server);
+    finding->blames[2] = hash_text(TOPIC_MODULE_DOWN, id->module);
+  }
+  if (tracked->wait == WAIT_ACCEPT) {
+    report_request(facts, findings, finding, port);
     return;
   }
-  struct stuck_group *group =
-      &stuck->groups[tracked->wait == WAIT_NEXT_STATE
-                         ? WAIT_COUNT + tracked->id.state
-                         : tracked->wait];
-  stuck->count++;
-  if (group->count++ == 0)
-    group->first = tracked;
+  finding->key = key_of_stuck(tracked, port);
+  finding->page = owner_of(tracked);
+  if (is_waiting_for_a_peer(tracked)) {
+    finding->blames[3] = topic_of_server(TOPIC_NOT_ACCEPTING, server);
+    finding->blames[4] = topic_of_server(PROBLEM_CONNECTS_FAILING, server);
+  }
+  if (tracked->wait == WAIT_ANSWER)
+    finding->explains[0] = topic_of_server(TOPIC_NOT_ANSWERING, server);
+  /* A restart has lost how long it had waited. */
+  if (tracked->is_stuck)
+    found_wrong(findings, finding);
+  else
+    found_doubt(findings, finding->key);
 }
 
-static void say_group(char *sentence, const struct stuck_group *group) {
-  const struct tracked_id *first = group->first;
-  const struct endpoint *end = server_end(&first->id, first->role);
-  const char *are = group->count == 1 ? "is" : "are";
-  char where[ENDPOINT_TEXT_SIZE];
+static bool are_alike(const struct tracked_id *a, const struct tracked_id *b) {
+  return a->wait == b->wait && a->is_stuck == b->is_stuck &&
+         a->id.state == b->id.state && a->process == b->process &&
+         a->id.module == b->id.module && a->id.port == b->id.port &&
+         a->role == b->role &&
+         endpoint_equal(server_end(&a->id, a->role), server_end(&b->id, b->role));
+}
+
+static void check_device(const struct facts *facts, struct findings *findings,
+                         const struct device *device, const verdict_list *verdicts) {
+  const struct tracked_id *ids = device->ids.items;
+
+  for (size_t first = 0, end = 1; first < device->ids.count; first = end++) {
+    const struct tracked_id *tracked = &ids[first];
+    if (tracked->wait == WAIT_NONE ||
+        (!tracked->is_stuck && tracked->wait != WAIT_ACCEPT &&
+         tracked->waiting_since != facts->snapshot->first_read))
+      continue;
+    while (end < device->ids.count && are_alike(tracked, &ids[end]))
+      end++;
+    report(facts, findings, device,
+           &(struct finding){PROBLEM_STUCK, SEVERITY_WARNING, .count = end - first,
+                             .service = verdicts->items[first]->service->name,
+                             .id = tracked});
+  }
+}
+
+static void clear_servers_that_accept(const struct reading *reading,
+                                      struct findings *findings) {
+  FOR_EACH_DEVICE (device, reading)
+    FOR_EACH (tracked, &device->ids)
+      if (tracked->is_just_accepted && device->reading == READING_FRESH)
+        found_innocent(findings, key_of_server(&tracked->id));
+  FOR_EACH (outcome, &reading->outcomes)
+    if (outcome->kind == OUTCOME_ESTABLISHED && outcome->role == ROLE_SERVER)
+      found_innocent(findings, key_of_server(&outcome->id));
+}
+
+int check_stuck_ids(const struct facts *facts, struct findings *findings) {
+  const struct reading *reading = facts->reading;
+
+  if (reading->failed_reads)
+    found_doubt_of_kind(findings, PROBLEM_STUCK);
+  if (are_any_pending(findings))
+    clear_servers_that_accept(reading, findings);
+  for (size_t i = 0; i < reading->device_count; i++)
+    if (reading->devices[i]->reading == READING_FRESH)
+      check_device(facts, findings, reading->devices[i],
+                   &facts->seen->verdicts->devices.items[i].ids);
+  return 0;
+}
+
+static void say_what_waits(char *sentence, const struct finding *finding) {
+  const struct tracked_id *first = finding->id;
+  size_t count = finding->count;
 
   if (first->wait == WAIT_ACCEPT)
-    say_more(sentence, "%zu request%s %s not being accepted", group->count,
-             plural(group->count), are);
+    say_more(sentence, "%zu request%s %s not being accepted", count,
+             plural(count), is_or_are(count));
   else if (first->wait == WAIT_ANSWER)
-    say_more(sentence,
-             "%zu attempt%s to connect %s stuck, unanswered or failed",
-             group->count, plural(group->count), are);
+    say_more(sentence, "%zu attempt%s to connect %s stuck, unanswered or failed",
+             count, plural(count), is_or_are(count));
   else if (first->wait == WAIT_QP)
-    say_more(sentence, "%zu connection%s %s stuck with a queue pair in %s",
-             group->count, plural(group->count), are,
-             qp_state_names[first->qp_state]);
+    say_more(sentence, "%zu connection%s %s stuck with a queue pair in %s", count,
+             plural(count), is_or_are(count), qp_state_names[first->qp_state]);
   else
-    say_more(sentence, "%zu ID%s %s stuck in %s", group->count,
-             plural(group->count), are, cm_state_names[first->id.state]);
+    say_more(sentence, "%zu ID%s %s stuck in %s", count, plural(count),
+             is_or_are(count), cm_state_names[first->id.state]);
+}
 
-  say_more(sentence, "%s", group->count == 1 ? "; it is" : "; the first is");
-  if (first->process)
-    say_more(sentence, " held by %s(%" PRIu32 ")", first->process->name,
-             first->process->pid);
-  else
-    say_more(sentence, " held by %s",
-             first->id.module ? first->id.module : "an unknown owner");
+void describe_stuck_ids(struct story *story, struct problem *problem) {
+  const struct finding *largest = story->findings.items[0];
+  char *sentence = problem->message;
+  char where[ENDPOINT_TEXT_SIZE];
+  size_t total = 0;
+
+  FOR_EACH (finding, &story->findings) {
+    add_name(story, &problem->services, (*finding)->service);
+    total += (*finding)->count;
+    if ((*finding)->count > largest->count)
+      largest = *finding;
+  }
+  const struct tracked_id *first = largest->id;
+  const struct endpoint *end = server_end(&first->id, first->role);
+  if (first->id.remote.family != FAMILY_NONE)
+    address_format(&first->id.remote.address, problem->peer);
   endpoint_format(end, where);
+
+  say_cost(story, problem);
+  say_what_waits(sentence, largest);
+  say_more(sentence, "; %s is held by %s", largest->count == 1 ? "it" : "the first",
+           owner_of(first));
+  if (first->process)
+    say_more(sentence, "(%" PRIu32 ")", first->process->pid);
   if (end->family != FAMILY_NONE)
-    say_more(sentence, ", %s %s", first->role == ROLE_SERVER ? "at" : "to",
-             where);
-  address_format(&first->id.remote.address, where);
-  if (first->role == ROLE_SERVER && first->id.remote.family != FAMILY_NONE)
-    say_more(sentence, ", from %s", where);
-}
-
-static int report(struct health *health, const char *service,
-                  const struct stuck_ids *stuck) {
-  const struct stuck_group *largest = stuck->groups;
-
-  struct entry *entry =
-      ledger_report(&health->ledger, PROBLEM_STUCK, service, SEVERITY_WARNING);
-  if (!entry)
-    return -ENOMEM;
-  for (size_t i = 1; i < LENGTH(stuck->groups); i++)
-    if (stuck->groups[i].count > largest->count)
-      largest = &stuck->groups[i];
-
-  say_more(entry->problem.message, "%.48s: ", service);
-  say_group(entry->problem.message, largest);
-  if (stuck->count > largest->count)
-    say_more(entry->problem.message, "; %zu more stuck otherwise",
-             stuck->count - largest->count);
-  set_field(entry->problem.service, service);
-  entry->problem.peer[0] = '\0';
-  if (largest->first->id.remote.family != FAMILY_NONE)
-    address_format(&largest->first->id.remote.address, entry->problem.peer);
-  say_anew(entry->ending, "%.48s: no ID is stuck any more", service);
-  return 0;
-}
-
-static int gather(struct health *health) {
-  size_t services = health->seen->rules->services.count;
-
-  health->stuck.count = 0;
-  for (size_t i = 0; i < health->snapshot->reading.device_count; i++) {
-    const struct device *device = health->snapshot->reading.devices[i];
-    const verdict_list *verdicts =
-        &health->seen->verdicts->devices.items[i].ids;
-
-    for (size_t j = 0; j < device->ids.count; j++) {
-      if (!device->ids.items[j].is_stuck)
-        continue;
-      while (health->stuck.count < services)
-        if (!array_append(&health->stuck))
-          return -ENOMEM;
-      add_id(health, device, &device->ids.items[j],
-             &health->stuck.items[verdicts->items[j]->service->index]);
-    }
-  }
-  return 0;
-}
-
-int check_stuck_ids(struct health *health) {
-  int status = gather(health);
-
-  if (health->snapshot->reading.failed_reads)
-    ledger_doubt_kind(&health->ledger, PROBLEM_STUCK);
-  for (size_t i = 0; i < health->stuck.count && status == 0; i++) {
-    const struct stuck_ids *stuck = &health->stuck.items[i];
-    const char *service = health->seen->rules->services.items[i]->name;
-    struct entry *entry =
-        stuck->explained ? ledger_find(&health->ledger, PROBLEM_STUCK, service)
-                         : NULL;
-
-    if (stuck->count)
-      status = report(health, service, stuck);
-    else if (entry && entry->problem.is_open)
-      ledger_doubt(entry);
-  }
-  return status;
+    say_more(sentence, ", %s %s", first->role == ROLE_SERVER ? "at" : "to", where);
+  if (first->role == ROLE_SERVER && problem->peer[0])
+    say_more(sentence, ", from %s", problem->peer);
+  if (total > largest->count)
+    say_more(sentence, "; %zu more stuck otherwise", total - largest->count);
 }

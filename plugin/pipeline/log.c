@@ -4,7 +4,9 @@ static const char *const recoveries[SOURCE_COUNT] = {
     [SOURCE_NAMESPACES] = "every network namespace can be read again",
     [SOURCE_PORTS] = "the state of every port can be read again",
     [SOURCE_MESSAGES] = "the CM message counters can be read again",
+    [SOURCE_LINK_ERRORS] = "the error counters can be read again",
     [SOURCE_SESSIONS] = "sessions can be read again",
+    [SOURCE_ROUTES] = "routes can be read again",
     [SOURCE_VERBS] = "protection domains can be read again",
     [SOURCE_EVENTS] = "tracing no longer fails",
 };

@@ -4,18 +4,23 @@
 #include "rdma_cm/collect.h"
 #include "rdma_cm/track.h"
 
+#include <time.h>
+
 struct pipeline {
   const struct settings *settings;
   struct pipeline_host host;
   atomic_bool cancelled;
 
   struct rule_files *rule_files;
+  struct state *state;
   struct collector *collector;
   struct tracker *tracker;
   struct classifier *classifier;
   struct health *health;
   struct counter *counter;
 
+  struct table *tables[2 + HEALTH_TABLES + 1]; /* that the state holds */
+  struct snapshot blank; /* in place of one from a read that hangs */
   struct log log;
   bool rules_are_broken;
   struct error rules_failure;
@@ -33,13 +38,20 @@ struct pipeline *pipeline_new(const struct settings *settings,
   atomic_init(&pipeline->cancelled, false);
   pipeline->rule_files = rule_files_new(settings);
   pipeline->collector = collector_new(settings, &pipeline->cancelled);
-  pipeline->tracker = tracker_new(settings);
+  pipeline->state = state_new(settings);
+  if (pipeline->state)
+    pipeline->tracker =
+        tracker_new(settings, state_forget_requests(pipeline->state));
   pipeline->classifier = classifier_new(&pipeline->cancelled);
   pipeline->health = health_new(settings);
   pipeline->counter = counter_new(settings, host.namer);
   if (pipeline->rule_files && pipeline->collector && pipeline->tracker &&
-      pipeline->classifier && pipeline->health && pipeline->counter)
+      pipeline->classifier && pipeline->health && pipeline->counter) {
+    pipeline->tables[0] = tracker_links(pipeline->tracker);
+    pipeline->tables[1] = tracker_sessions(pipeline->tracker);
+    health_tables(pipeline->health, &pipeline->tables[2]);
     return pipeline;
+  }
   pipeline_free(pipeline);
   return NULL;
 }
@@ -52,6 +64,7 @@ void pipeline_free(struct pipeline *pipeline) {
   classifier_free(pipeline->classifier);
   tracker_free(pipeline->tracker);
   collector_free(pipeline->collector);
+  state_free(pipeline->state);
   rule_files_free(pipeline->rule_files);
   free(pipeline);
 }
@@ -59,6 +72,10 @@ void pipeline_free(struct pipeline *pipeline) {
 void pipeline_cancel(struct pipeline *pipeline) {
   atomic_store(&pipeline->cancelled, true);
   collector_cancel(pipeline->collector);
+}
+
+void pipeline_wait(struct pipeline *pipeline, int timeout_ms) {
+  collector_wait(pipeline->collector, timeout_ms);
 }
 
 static void note_want_of_memory(struct observation *seen) {
@@ -70,6 +87,7 @@ const struct reading *pipeline_collect(struct pipeline *pipeline) {
   const struct settings *settings = pipeline->settings;
   nanoseconds now = pipeline->host.now();
 
+  state_read(pipeline->state);
   pipeline->rules_are_broken =
       rule_files_refresh(pipeline->rule_files, &pipeline->rules_failure) != 0;
   return collector_read(
@@ -89,33 +107,85 @@ static struct observation observe(struct pipeline *pipeline,
   };
 
   seen.verdicts = classify(pipeline->classifier, seen.rules, seen.snapshot);
-  if (!seen.verdicts)
+  if (!seen.verdicts || seen.snapshot->is_short_of_memory)
     note_want_of_memory(&seen);
   return seen;
 }
 
-const struct report *pipeline_judge(struct pipeline *pipeline,
-                                    const struct reading *reading) {
+static void judge(struct pipeline *pipeline, nanoseconds began) {
   const struct settings *settings = pipeline->settings;
   struct report *report = &pipeline->report;
 
+  if (settings->wants.problems || settings->wants.metrics)
+    report->health = health_check(pipeline->health, &report->seen);
+  if (!settings->wants.metrics)
+    return;
+  if (counter_count(pipeline->counter, &report->seen, report->health))
+    note_want_of_memory(&report->seen);
+  report->metrics =
+      counter_metrics(pipeline->counter, pipeline->host.now() - began);
+}
+
+static void log_state_trouble(const struct pipeline *pipeline) {
+  bool is_a_fault;
+  const char *trouble = state_take_trouble(pipeline->state, &is_a_fault);
+
+  if (trouble)
+    pipeline->host.log(is_a_fault ? LEVEL_WARNING : LEVEL_INFO, trouble);
+}
+
+const struct report *pipeline_judge(struct pipeline *pipeline,
+                                    const struct reading *reading) {
+  struct report *report = &pipeline->report;
+  struct restoration restoration;
+
+  if (atomic_load(&pipeline->cancelled))
+    return NULL;
+  if (state_restore(pipeline->state, pipeline->tables, &restoration)) {
+    tracker_resume(pipeline->tracker, &restoration);
+    health_resume(pipeline->health, &restoration, reading->time);
+  }
   *report = (struct report){.seen = observe(pipeline, reading)};
   if (atomic_load(&pipeline->cancelled))
     return NULL;
 
-  if (settings->wants.problems || settings->wants.metrics)
-    report->health = health_check(pipeline->health, &report->seen);
-  if (settings->wants.metrics) {
-    if (counter_count(pipeline->counter, &report->seen, report->health))
-      note_want_of_memory(&report->seen);
-    report->metrics = counter_metrics(pipeline->counter,
-                                      pipeline->host.now() - reading->time);
+  judge(pipeline, reading->time);
+  state_prepare(pipeline->state, pipeline->tables, reading->time);
+  if (pipeline->host.log) {
+    log_state_trouble(pipeline);
+    log_read(&pipeline->log, &pipeline->host, pipeline->settings,
+             &report->seen);
+  } else {
+    report->state_trouble = state_take_trouble(pipeline->state, &(bool){0});
   }
-  if (pipeline->host.log)
-    log_read(&pipeline->log, &pipeline->host, settings, &report->seen);
   return report;
 }
 
 const struct report *pipeline_read(struct pipeline *pipeline) {
   return pipeline_judge(pipeline, pipeline_collect(pipeline));
+}
+
+const struct report *pipeline_judge_hang(struct pipeline *pipeline,
+                                         nanoseconds began) {
+  pipeline->blank.reading = (struct reading){
+      .time = pipeline->host.now(), .unix_time = time(NULL), .failed_reads = 1};
+  pipeline->report = (struct report){
+      .seen = {&pipeline->blank, .hung_since = began,
+               .read_failure =
+                   "a read has hung, so nothing new is known; a driver or a "
+                   "file system may be blocked"}};
+  judge(pipeline, began);
+  return &pipeline->report;
+}
+
+void pipeline_save(struct pipeline *pipeline) {
+  state_write(pipeline->state, pipeline->host.now());
+  if (pipeline->host.log)
+    log_state_trouble(pipeline);
+}
+
+int pipeline_forget(struct pipeline *pipeline, const char *name,
+                    struct error *error) {
+  return state_request_forgetting(pipeline->state, name, pipeline->host.now(),
+                                  error);
 }

@@ -4,6 +4,7 @@
 #include "rdma_cm/vocabulary.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #define MAX_COUNT 1000000
@@ -14,26 +15,24 @@ struct settings settings_default(void) {
                            .all_namespaces = true,
                            .report_ports = true,
                            .report_owners = true,
+                           .report_link_errors = true,
                            .max_processes = 50,
+                           .state_dir = "/var/lib/rdma_cm",
+                           .remember_for = 86400 * SECOND,
                            .forget_after = 3600 * SECOND,
                            .stuck_after = 60 * SECOND,
                            .problem_after = 20 * SECOND,
-                           .wants = {.ports = true,
+                           .wants = {.ids = true,
+                                     .ports = true,
                                      .messages = true,
                                      .sessions = true,
                                      .problems = true,
                                      .metrics = true}};
 }
 
-static void clear_strings(string_list *list) {
-  FOR_EACH (text, list)
-    free(*text);
-  free(list->items);
-}
-
 void settings_clear(struct settings *settings) {
-  clear_strings(&settings->rules_files);
-  clear_strings(&settings->always_report);
+  strings_clear(&settings->rules_files);
+  strings_clear(&settings->always_report);
   selection_clear(&settings->devices);
   FOR_EACH (regex, &settings->cgroup_names)
     regex_free(*regex);
@@ -100,11 +99,19 @@ static int add_string(void *field, const struct option_value *value,
                       struct error *error) {
   if (check_text(value, error))
     return -1;
-  char *copy = strdup(value->text);
-  if (copy && array_push((string_list *)field, copy))
-    return 0;
-  free(copy);
-  return error_set(error, "out of memory");
+  return strings_add(field, value->text) ? 0
+                                         : error_set(error, "out of memory");
+}
+
+static int set_folder(void *field, const struct option_value *value,
+                      struct error *error) {
+  if (value->type != VALUE_TEXT)
+    return error_set(error, "expected a path in quotes");
+  if (strlen(value->text) >= STATE_DIR_SIZE)
+    return error_set(error, "the path is longer than %d bytes",
+                     STATE_DIR_SIZE - 1);
+  snprintf(field, STATE_DIR_SIZE, "%s", value->text);
+  return 0;
 }
 
 static int add_selector(void *field, const struct option_value *value,
@@ -141,6 +148,8 @@ static const struct option {
     {"Notify", set_flag, AT(notify), false},
     {"ProblemAfter", set_seconds, AT(problem_after), false},
     {"StuckAfter", set_seconds, AT(stuck_after), false},
+    {"RememberFor", set_seconds, AT(remember_for), false},
+    {"StateDir", set_folder, AT(state_dir), false},
     {"RulesFile", add_string, AT(rules_files), true},
     {"BuiltinRules", set_flag, AT(builtin_rules), false},
     {"AlwaysReport", add_string, AT(always_report), true},
@@ -148,6 +157,7 @@ static const struct option {
     {"IgnoreSelected", set_flag, AT(devices.ignore_selected), false},
     {"AllNamespaces", set_flag, AT(all_namespaces), false},
     {"ReportPorts", set_flag, AT(report_ports), false},
+    {"ReportLinkErrors", set_flag, AT(report_link_errors), false},
     {"ReportOwners", set_flag, AT(report_owners), false},
     {"MaxProcesses", set_count, AT(max_processes), false},
     {"CgroupName", add_cgroup_name, AT(cgroup_names), true},

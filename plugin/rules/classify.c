@@ -79,7 +79,6 @@ void classifier_free(struct classifier *classifier) {
   set_device_count(&classifier->verdicts, 0);
   free(classifier->verdicts.devices.items);
   free(classifier->verdicts.sessions.items);
-  free(classifier->verdicts.removed_sessions.items);
   free(classifier->verdicts.outcomes.items);
   free(classifier->signature.items);
   free(classifier->used.items);
@@ -340,8 +339,6 @@ static bool classify_all(struct classifier *classifier,
   bool ok =
       set_device_count(out, snapshot->reading.device_count) == 0 &&
       classify_sessions(classifier, &snapshot->sessions, &out->sessions) &&
-      classify_sessions(classifier, &snapshot->removed_sessions,
-                        &out->removed_sessions) &&
       start_list(&out->outcomes, snapshot->reading.outcomes.count);
   for (size_t i = 0; ok && i < snapshot->reading.outcomes.count; i++) {
     const struct outcome *outcome = &snapshot->reading.outcomes.items[i];

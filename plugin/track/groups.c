@@ -1,42 +1,45 @@
 /* Joins sessions to their IDs, by module and addresses. */
-#include "sessions.h"
+#include "tracker.h"
 
-struct path_key {
+struct group_key {
   const char *module;
   struct address remote;
   uint16_t remote_port;
   struct address local; /* zero unless the session is bound to one */
+  bool is_lost;
 };
 
-struct path_entry {
-  struct session_group path;
-  struct path_key key;
+struct group_entry {
+  struct session_group group;
+  struct group_key key;
   size_t ids;
   /* One of those. */
   const struct device *device;
   const struct tracked_id *example;
 };
 
-static struct path_key key_of(const struct followed *followed) {
-  const struct session *session = &followed->tracked.session;
-  return (struct path_key){session->module, session->remote.address,
-                           session->remote.port, followed->bound_to.address};
+static struct group_key key_of(const struct expected_session *expected) {
+  const struct session *session = &expected->tracked.session;
+  return (struct group_key){session->module, session->remote.address,
+                           session->remote.port, expected->bound_to.address, expected->tracked.is_lost};
 }
 
-static int compare_keys(const struct path_key *a, const struct path_key *b) {
+static int compare_keys(const struct group_key *a, const struct group_key *b) {
   int order = memcmp(&a->remote, &b->remote, sizeof a->remote);
   if (order == 0)
     order = COMPARE(a->remote_port, b->remote_port);
   if (order == 0)
     order = memcmp(&a->local, &b->local, sizeof a->local);
+  if (order == 0)
+    order = COMPARE(a->is_lost, b->is_lost);
   return order ? order : strcmp(a->module, b->module);
 }
 
-static int by_path_and_name(const void *a_pointer, const void *b_pointer) {
-  const struct followed *a = *(struct followed *const *)a_pointer;
-  const struct followed *b = *(struct followed *const *)b_pointer;
-  const struct path_key a_key = key_of(a);
-  const struct path_key b_key = key_of(b);
+static int by_group_and_name(const void *a_pointer, const void *b_pointer) {
+  const struct expected_session *a = *(struct expected_session *const *)a_pointer;
+  const struct expected_session *b = *(struct expected_session *const *)b_pointer;
+  const struct group_key a_key = key_of(a);
+  const struct group_key b_key = key_of(b);
   int order = compare_keys(&a_key, &b_key);
 
   return order ? order
@@ -44,29 +47,26 @@ static int by_path_and_name(const void *a_pointer, const void *b_pointer) {
 }
 
 static int by_key(const void *key, const void *entry) {
-  return compare_keys(key, &((const struct path_entry *)entry)->key);
+  return compare_keys(key, &((const struct group_entry *)entry)->key);
 }
 
-static int group_into_paths(struct session_tracker *tracker) {
-  struct path_entry *entry = NULL;
+static void make_groups(struct tracker *tracker) {
+  struct group_entry *entry = NULL;
 
-  tracker->paths.count = tracker->sessions.count = 0;
-  if (array_reserve(&tracker->paths, tracker->by_path.count))
-    return -ENOMEM;
-  array_sort(&tracker->by_path, by_path_and_name);
-  for (size_t i = 0; i < tracker->by_path.count; i++) {
-    const struct followed *followed = tracker->by_path.items[i];
-    const struct path_key key = key_of(followed);
+  tracker->groups.count = 0;
+  array_sort(&tracker->shown, by_group_and_name);
+  for (size_t i = 0; i < tracker->shown.count; i++) {
+    const struct expected_session *expected = tracker->shown.items[i];
+    const struct group_key key = key_of(expected);
 
     if (!entry || compare_keys(&key, &entry->key) != 0) {
-      entry = &tracker->paths.items[tracker->paths.count++];
-      *entry = (struct path_entry){{&tracker->sessions.items[i], 0, true},
+      entry = &tracker->groups.items[tracker->groups.count++];
+      *entry = (struct group_entry){{&tracker->snapshot.sessions.items[i], 0, true},
                                    .key = key};
     }
-    entry->path.session_count++;
-    entry->path.is_down &= followed->tracked.is_down;
+    entry->group.session_count++;
+    entry->group.is_down &= expected->tracked.is_down;
   }
-  return 0;
 }
 
 static bool may_carry_a_session(const struct tracked_id *tracked) {
@@ -74,27 +74,27 @@ static bool may_carry_a_session(const struct tracked_id *tracked) {
          tracked->id.remote.family != FAMILY_NONE;
 }
 
-static struct path_entry *find_path(const struct session_tracker *tracker,
+static struct group_entry *find_group(const struct tracker *tracker,
                                     const struct cm_id *id) {
-  struct path_key key = {id->module, id->remote.address, id->remote.port,
-                         id->local.address};
-  struct path_entry *entry = bsearch(
-      &key, tracker->paths.items, tracker->paths.count, sizeof *entry, by_key);
+  struct group_key key = {id->module, id->remote.address, id->remote.port,
+                         id->local.address, false};
+  struct group_entry *entry = bsearch(
+      &key, tracker->groups.items, tracker->groups.count, sizeof *entry, by_key);
   if (entry)
     return entry;
   key.local = (struct address){0};
-  return bsearch(&key, tracker->paths.items, tracker->paths.count,
+  return bsearch(&key, tracker->groups.items, tracker->groups.count,
                  sizeof *entry, by_key);
 }
 
-static void set_paths(const struct session_tracker *tracker,
+static void set_groups(const struct tracker *tracker,
                       const struct device *device) {
   FOR_EACH (tracked, &device->ids) {
-    struct path_entry *entry =
-        tracker->paths.count && may_carry_a_session(tracked)
-            ? find_path(tracker, &tracked->id)
+    struct group_entry *entry =
+        tracker->groups.count && may_carry_a_session(tracked)
+            ? find_group(tracker, &tracked->id)
             : NULL;
-    tracked->group = entry ? &entry->path : NULL;
+    tracked->group = entry ? &entry->group : NULL;
     if (entry) {
       entry->ids++;
       entry->device = device;
@@ -105,12 +105,10 @@ static void set_paths(const struct session_tracker *tracker,
     tracked->group = NULL;
 }
 
-static int join(struct session_tracker *tracker,
-                const struct reading *reading) {
-  int status = group_into_paths(tracker);
-  FOR_EACH_DEVICE (device, reading)
-    set_paths(tracker, device);
-  return status;
+static void join(struct tracker *tracker) {
+  make_groups(tracker);
+  FOR_EACH_DEVICE (device, tracker->reading)
+    set_groups(tracker, device);
 }
 
 static bool may_be_its_id(const struct session *session,
@@ -142,20 +140,20 @@ static bool learn_peer(struct session *session, const struct reading *reading) {
 }
 
 /* A session that is down has no ID to say where it was, so that is kept. */
-static void learn_from_ids(struct followed *followed,
-                           const struct path_entry *entry) {
-  struct tracked_session *tracked = &followed->tracked;
+static void learn_from_ids(struct expected_session *expected,
+                           const struct group_entry *entry) {
+  struct tracked_session *tracked = &expected->tracked;
   struct session *session = &tracked->session;
 
   tracked->ids = entry->ids;
-  if (entry->path.session_count > 1 && tracked->is_down && !entry->path.is_down)
+  if (entry->group.session_count > 1 && tracked->is_down && !entry->group.is_down)
     tracked->ids = 0;
-  else if (entry->path.session_count > 1 && session->queues &&
+  else if (entry->group.session_count > 1 && session->queues &&
            session->queues < entry->ids)
     tracked->ids = session->queues;
-  if (!entry->ids)
+  if (!tracked->ids || entry->device->reading == READING_GONE)
     return;
-  memcpy(session->device, entry->device->info.name, sizeof session->device);
+  expected->device_identity = entry->device->identity;
   session->port = entry->example->id.port;
   session->local = entry->example->id.local;
   session->local.port = 0;
@@ -163,52 +161,96 @@ static void learn_from_ids(struct followed *followed,
 
 /* One that is down may have no ID, and must not take another's. Nor may it get
  * a new name once its outage has been told under the old. */
-static bool may_learn_peer(const struct session_tracker *tracker,
-                           const struct followed *followed) {
-  const struct session *session = &followed->tracked.session;
+static bool may_learn_peer(const struct tracker *tracker,
+                           const struct expected_session *expected) {
+  const struct session *session = &expected->tracked.session;
 
-  if (session->remote.family != FAMILY_NONE)
+  if (session->remote.family != FAMILY_NONE || !expected->source)
     return false;
-  if (!followed->tracked.is_down)
+  if (!expected->tracked.is_down)
     return true;
-  if (followed->was_joined)
+  if (expected->was_joined)
     return false;
-  FOR_EACH (other, &tracker->by_path)
-    if (*other != followed &&
+  FOR_EACH (other, &tracker->shown)
+    if (*other != expected &&
         (*other)->tracked.session.module == session->module &&
         (*other)->tracked.session.remote.family == FAMILY_NONE)
       return false;
   return true;
 }
 
-int paths_join(struct session_tracker *tracker, const struct reading *reading) {
-  const struct session *in_vain = NULL; /* its like would fail too */
+/* Before its IDs have told, its source or its route may name its port. */
+static void find_device_by_name(const struct tracker *tracker,
+                                struct expected_session *expected) {
+  struct session *session = &expected->tracked.session;
+
+  if (!session->device[0] && expected->route && expected->route->device[0]) {
+    memcpy(session->device, expected->route->device, sizeof session->device);
+    session->port = expected->route->port;
+  }
+  if (session->device[0])
+    FOR_EACH_DEVICE (device, tracker->reading)
+      if (strcmp(device->title, session->device) == 0)
+        expected->device_identity = device->identity;
+}
+
+static void follow_device(const struct tracker *tracker,
+                          struct expected_session *expected) {
+  struct tracked_session *tracked = &expected->tracked;
+
+  if (!expected->device_identity)
+    find_device_by_name(tracker, expected);
+  const struct expected_link *own =
+      link_find(tracker, expected->device_identity, PORT_ANY);
+  if (!own || !own->link.device)
+    return;
+  memcpy(tracked->session.device, own->link.device->info.name, DEVICE_NAME_SIZE);
+  /* Just after a reset, sysfs may still show a session of the old device. */
+  if (expected->source && !tracked->is_down &&
+      (tracked->ids || own->back_at != tracker->reading->time))
+    expected->device_resets = own->resets;
+}
+
+static bool learn_peers(struct tracker *tracker) {
+  /* One with the same module and port as this would learn nothing either. */
+  const struct session *in_vain = NULL;
   bool has_learnt = false;
 
-  int status = join(tracker, reading);
-  FOR_EACH (followed, &tracker->by_path) {
-    struct session *session = &(*followed)->tracked.session;
+  FOR_EACH (expected, &tracker->shown) {
+    struct session *session = &(*expected)->tracked.session;
 
-    if (!may_learn_peer(tracker, *followed) ||
+    if (!may_learn_peer(tracker, *expected) ||
         (in_vain && in_vain->module == session->module &&
          in_vain->port == session->port &&
          strcmp(in_vain->device, session->device) == 0))
       continue;
-    if (learn_peer(session, reading))
+    if (learn_peer(session, tracker->reading))
       has_learnt = true;
     else
       in_vain = session;
   }
-  if (has_learnt)
-    status = join(tracker, reading);
+  return has_learnt;
+}
 
-  FOR_EACH (entry, &tracker->paths)
-    for (size_t i = 0; i < entry->path.session_count; i++) {
-      struct followed *followed =
-          tracker->by_path.items[tracker->sessions.count];
-      learn_from_ids(followed, entry);
-      followed->was_joined = true;
-      tracker->sessions.items[tracker->sessions.count++] = followed->tracked;
+int groups_join(struct tracker *tracker) {
+  size_t place = 0;
+  int status = array_reserve(&tracker->groups, tracker->shown.count);
+
+  if (status == 0)
+    status = array_reserve(&tracker->snapshot.sessions, tracker->shown.count);
+  if (status)
+    tracker->shown.count = 0;
+  join(tracker);
+  if (learn_peers(tracker))
+    join(tracker);
+
+  FOR_EACH (entry, &tracker->groups)
+    for (size_t i = 0; i < entry->group.session_count; i++) {
+      struct expected_session *expected = tracker->shown.items[place];
+      learn_from_ids(expected, entry);
+      follow_device(tracker, expected);
+      expected->was_joined = true;
+      expected->place = place++;
     }
   return status;
 }

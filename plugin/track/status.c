@@ -1,4 +1,5 @@
-#include "status.h"
+/* Whether each ID is up, waiting or stuck. */
+#include "tracker.h"
 
 static bool may_last(const struct cm_id *id) {
   switch (id->state) {
@@ -39,7 +40,10 @@ void status_update(const struct device *device, nanoseconds now,
   FOR_EACH (tracked, &device->ids) {
     if (tracked->wait == WAIT_NONE)
       tracked->waiting_since = now;
+    bool was_unaccepted = tracked->opened || tracked->wait == WAIT_ACCEPT;
     tracked->wait = (uint8_t)wait_of(tracked);
+    tracked->is_just_accepted = was_unaccepted && tracked->role == ROLE_SERVER &&
+                                tracked->id.qp_number;
     tracked->is_stuck = tracked->wait != WAIT_NONE &&
                         now - tracked->waiting_since >= stuck_after;
     tracked->is_up = tracked->id.state == CM_CONNECT &&

@@ -2,36 +2,48 @@
 
 struct pager pager;
 
-static char open_names[1024][NAME_SIZE];
-
 void pager_reset(void) {
-  pager = (struct pager){0};
-  memset(open_names, 0, sizeof open_names);
+  pager.pages = pager.okays = pager.open_count = 0;
+  pager.last = (struct told){0};
 }
 
-static char *find_open(const char *name) {
-  for (size_t i = 0; i < LENGTH(open_names); i++)
-    if (strcmp(open_names[i], name) == 0)
-      return open_names[i];
-  return NULL;
+static void join(char out[SENTENCE_SIZE], const string_list *names) {
+  snprintf(out, SENTENCE_SIZE, "|");
+  FOR_EACH (name, names)
+    snprintf(out + strlen(out), SENTENCE_SIZE - strlen(out), "%s|", *name);
+}
+
+static struct told as_told(const struct problem *problem) {
+  struct told told = {.kind = problem->kind,
+                      .severity = problem->severity,
+                      .impact = problem->impact};
+
+  memcpy(told.id, problem->id, sizeof told.id);
+  memcpy(told.message, problem->message, sizeof told.message);
+  memcpy(told.peer, problem->peer, sizeof told.peer);
+  join(told.targets, &problem->targets);
+  join(told.volumes, &problem->volumes);
+  return told;
 }
 
 void pager_take(const struct health_report *health) {
   FOR_EACH (notice, &health->notices) {
-    char name[NAME_SIZE];
+    struct told *place = pager.open;
+    struct told *end = pager.open + pager.open_count;
 
-    name_problem(&notice->problem, name);
-    char *place = find_open(name);
-    assert_int_equal(place != NULL, notice->has_closed);
-    if (place)
-      *place = '\0';
-    else
-      snprintf(find_open(""), NAME_SIZE, "%s", name);
+    pager.last = as_told(&notice->problem);
+    while (place < end && strcmp(place->id, pager.last.id) != 0)
+      place++;
+    assert_true(place < end || !notice->has_closed);
+    if (place < end && !notice->has_closed && place->kind > PROBLEM_LISTENER_GONE)
+      assert_int_not_equal(place->severity, pager.last.severity);
+    assert_true(pager.open_count < LENGTH(pager.open));
+    pager.open_count += place == end;
+    *place = notice->has_closed ? pager.open[--pager.open_count] : pager.last;
 
     assert_true(notice->problem.message[0]);
     for (const char *next = notice->problem.message; *next; next++)
       assert_true((unsigned char)*next >= ' ');
     ++*(notice->has_closed ? &pager.okays : &pager.pages);
-    pager.last = notice->problem;
   }
 }

@@ -4,13 +4,28 @@
 
 #include "rig.h"
 
+/* A page as it was last told. Each list is "|a|b|". */
+struct told {
+  char id[PROBLEM_ID_SIZE];
+  enum problem_kind kind;
+  enum severity severity;
+  enum impact impact;
+  char message[SENTENCE_SIZE];
+  char peer[SENTENCE_SIZE];
+  char targets[SENTENCE_SIZE];
+  char volumes[SENTENCE_SIZE];
+};
+
 extern struct pager {
-  size_t pages;
+  size_t pages; /* one that is told again counts again */
   size_t okays;
-  struct problem last; /* as it was last told */
+  struct told last;
+  struct told open[1024];
+  size_t open_count;
 } pager;
 
-/* Fails if a problem is told twice, or closed without having been told. */
+/* Fails if a problem is closed without having been told, or if one of a kind
+ * that cannot spread is told again as it was. */
 void pager_take(const struct health_report *health);
 void pager_reset(void);
 

@@ -100,8 +100,11 @@ void check_promises(void) {
   assert_int_not_equal(value_of("host/errors-rules"), ABSENT);
   assert_int_not_equal(value_of("host/objects-devices"), ABSENT);
   assert_int_not_equal(value_of("host/duration-read"), ABSENT);
-  assert_int_equal(value_of("host/objects-problems"),
-                   sum_values("host/objects-problem-*"));
+  if (rig.report->health->is_count_known)
+    assert_int_equal(value_of("host/objects-problems"),
+                     sum_values("host/objects-problem-*"));
+  else
+    assert_int_equal(count_values("host/objects-problem*"), 0);
   assert_in_range(sums.process_subjects, 0, options->max_processes);
   assert_in_range(sums.cgroup_subjects, 0, options->max_processes);
   assert_in_range(sums.peer_subjects, 0, options->max_peers);

@@ -3,6 +3,7 @@
 #include "pager.h"
 
 #include <fnmatch.h>
+#include <ftw.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -11,6 +12,8 @@
 struct rig rig;
 
 static pid_t processes[64];
+static struct settings probe_settings;
+static struct pipeline *probe;
 
 void rig_set(const char *option, const char *text) {
   struct error error;
@@ -33,9 +36,16 @@ int rig_setup(void **state) {
     return -1;
   close(fd);
   rig_set("RulesFile", rig.rules_path);
+  rig_set("StateDir", "");
   /* The model has no sysfs, and this machine's is not the model's. */
   rig.settings.wants.messages = rig.settings.wants.sessions = false;
   return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type,
+                        struct FTW *place) {
+  (void)status, (void)type, (void)place;
+  return remove(path);
 }
 
 int rig_teardown(void **state) {
@@ -44,6 +54,11 @@ int rig_teardown(void **state) {
     if (processes[i])
       end_process((uint32_t)processes[i]);
   pipeline_free(rig.pipeline);
+  pipeline_free(probe);
+  probe = NULL;
+  pager_reset();
+  if (rig.settings.channel)
+    nftw(rig.settings.state_dir, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
   settings_clear(&rig.settings);
   free(rig.values.items);
   free(rig.previous.items);
@@ -89,6 +104,42 @@ bool rig_start(void) {
   return rig.pipeline != NULL;
 }
 
+void rig_keep_state(void) {
+  rig_set("StateDir", "/tmp/rdma_cm-state-XXXXXX");
+  assert_non_null(mkdtemp(rig.settings.state_dir));
+  rig.settings.channel = "test";
+}
+
+void rig_stop(void) {
+  pipeline_free(rig.pipeline);
+  rig.pipeline = NULL;
+  rig.values.count = 0;
+}
+
+static const struct report *read_with(struct pipeline *pipeline) {
+  struct reading reading = *pipeline_collect(pipeline);
+
+  if (rig.amend)
+    rig.amend(&reading);
+  return pipeline_judge(pipeline, &reading);
+}
+
+const struct report *rig_probe(void) {
+  pipeline_free(probe);
+  probe_settings = rig.settings;
+  probe_settings.channel = NULL;
+  probe = pipeline_new(&probe_settings, (struct pipeline_host){.now = now});
+  return read_with(probe);
+}
+
+void rig_forget(const char *name) {
+  struct error error;
+
+  rig_probe();
+  if (pipeline_forget(probe, name, &error))
+    fail_msg("%s", error.text);
+}
+
 void rig_read(void) {
   struct sent_list spare = rig.previous;
 
@@ -96,7 +147,8 @@ void rig_read(void) {
   rig.previous = rig.values;
   rig.values = spare;
   rig.values.count = 0;
-  rig.report = pipeline_read(rig.pipeline);
+  rig.report = read_with(rig.pipeline);
+  pipeline_save(rig.pipeline);
   FOR_EACH (metric, rig.report->metrics)
     take_value(metric, &rig.values);
   array_sort(&rig.values, by_name);

@@ -35,6 +35,7 @@ extern struct rig {
   size_t info_lines;
   char last_line[sizeof(struct error)];
   char rules_path[64];
+  void (*amend)(struct reading *reading); /* adds what netlink cannot show */
 } rig;
 
 int rig_setup(void **state);
@@ -49,6 +50,18 @@ void rig_set(const char *option, const char *text);
 bool rig_start(void);
 void rig_read(void);
 void rig_read_after(unsigned seconds);
+
+/* Makes the rig a watcher, with a folder for its state that the test's end
+ * removes. */
+void rig_keep_state(void);
+
+/* The next read starts the plugin again. */
+void rig_stop(void);
+
+/* One read by another, which is no watcher and has the same options. Valid until
+ * the next. */
+const struct report *rig_probe(void);
+void rig_forget(const char *name);
 
 /* Writes the rules file that the rig reads. */
 void rig_write_rules(const char *yaml);

@@ -83,14 +83,14 @@ static int drop_changed(const struct resources *qps, queue_pair_list *list) {
 
 static int check_again(const struct resources *qps, queue_pair_list *list) {
   const struct resources ids = {qps->nldev, qps->device, &cm_ids};
-  struct table table = {0};
+  struct kernel_table table = {0};
 
   int status = table_read_once(&table, &ids);
   FOR_EACH (entry, &table.entries.list)
     drop_qp_of(&entry->as.id, list);
   if (status == 0 && table.rows != ROWS_UNNUMBERED && resources_can_get(qps))
     status = drop_changed(qps, list);
-  table_clear(&table);
+  kernel_table_clear(&table);
   remove_dropped(list);
   return status;
 }

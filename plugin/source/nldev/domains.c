@@ -23,8 +23,8 @@ find_domain(domain_list *domains, uint32_t number, const char *module) {
 }
 
 /* A QP that a module makes through its ID bears the name of rdma_cm. */
-static int name_makers(struct table *qps, const struct resources *ids) {
-  struct table table = {0};
+static int name_makers(struct kernel_table *qps, const struct resources *ids) {
+  struct kernel_table table = {0};
   bool any = false;
 
   FOR_EACH (entry, &qps->entries.list)
@@ -39,13 +39,13 @@ static int name_makers(struct table *qps, const struct resources *ids) {
         qps->entries.list.items[index].as.qp.qp.module)
       qps->entries.list.items[index].as.qp.qp.module = id->module;
   }
-  table_clear(&table);
+  kernel_table_clear(&table);
   return status;
 }
 
 static int add_qps(struct nldev *nldev, const struct device_info *device,
                    domain_list *domains) {
-  struct table table = {0};
+  struct kernel_table table = {0};
 
   int status =
       table_read_once(&table, &(struct resources){nldev, device, &queue_pairs});
@@ -57,13 +57,13 @@ static int add_qps(struct nldev *nldev, const struct device_info *device,
     if (domain)
       domain->qps++;
   }
-  table_clear(&table);
+  kernel_table_clear(&table);
   return status;
 }
 
 static int add_regions(struct nldev *nldev, const struct device_info *device,
                        domain_list *domains) {
-  struct table table = {0};
+  struct kernel_table table = {0};
 
   int status = table_read_once(
       &table, &(struct resources){nldev, device, &memory_regions});
@@ -76,13 +76,13 @@ static int add_regions(struct nldev *nldev, const struct device_info *device,
       domain->mr_bytes += mr->bytes;
     }
   }
-  table_clear(&table);
+  kernel_table_clear(&table);
   return status;
 }
 
 int nldev_read_domains(struct nldev *nldev, const struct device_info *device,
                        bool in_detail, domain_list *domains) {
-  struct table table = {0};
+  struct kernel_table table = {0};
 
   domains->count = 0;
   int status = table_read_once(
@@ -95,7 +95,7 @@ int nldev_read_domains(struct nldev *nldev, const struct device_info *device,
   /* Without numbers, nothing says what is in which PD. */
   if (status == 0 && in_detail && table.rows == ROWS_UNNUMBERED)
     status = -EOPNOTSUPP;
-  table_clear(&table);
+  kernel_table_clear(&table);
 
   if (status || !in_detail || domains->count == 0)
     return status;

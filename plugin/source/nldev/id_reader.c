@@ -3,7 +3,7 @@
 #include "table/table.h"
 
 struct id_reader {
-  struct table table;
+  struct kernel_table table;
 };
 
 struct id_reader *id_reader_new(void) {
@@ -12,7 +12,7 @@ struct id_reader *id_reader_new(void) {
 
 void id_reader_free(struct id_reader *reader) {
   if (reader)
-    table_clear(&reader->table);
+    kernel_table_clear(&reader->table);
   free(reader);
 }
 
@@ -20,7 +20,7 @@ int id_reader_read(struct id_reader *reader, struct nldev *nldev,
                    const struct device_info *device, nanoseconds now,
                    struct id_table *table) {
   const struct resources ids = {nldev, device, &cm_ids};
-  return table_read(&reader->table, &ids, now, table);
+  return kernel_table_read(&reader->table, &ids, now, table);
 }
 
 const struct cm_id *id_reader_row(const struct id_reader *reader,

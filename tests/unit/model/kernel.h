@@ -60,6 +60,7 @@ struct model_device {
   const char *protocol;
   uint32_t ethernet_ports; /* a bit for each */
   uint32_t down_ports;     /* likewise */
+  uint32_t init_ports;     /* likewise */
   int port_error;          /* answers every request for a port with this */
   size_t port_gets;
   struct model_counter counters[8]; /* of each port; those that have a name */

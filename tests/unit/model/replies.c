@@ -141,7 +141,8 @@ static void put_port(struct nlmsghdr *reply, const struct model_device *device,
   snprintf(netdev, sizeof netdev, "eth%u", port);
   reply->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET);
   bool is_down = device->down_ports >> port % 32 & 1;
-  mnl_attr_put_u8(reply, ATTR(PORT_STATE), is_down ? 1 : 4);
+  bool is_init = device->init_ports >> port % 32 & 1;
+  mnl_attr_put_u8(reply, ATTR(PORT_STATE), is_down ? 1 : is_init ? 2 : 4);
   mnl_attr_put_u8(reply, ATTR(PORT_PHYS_STATE), is_down ? 2 : 5);
   if (device->ethernet_ports >> port % 32 & 1)
     mnl_attr_put_strz(reply, ATTR(NDEV_NAME), netdev);

@@ -3,9 +3,9 @@
 
 #include "read.h"
 
-void table_clear(struct table *table) {
+void kernel_table_clear(struct kernel_table *table) {
   free(table->entries.list.items);
-  *table = (struct table){0};
+  *table = (struct kernel_table){0};
 }
 
 static bool gets_are_cheaper(const struct read *read) {
@@ -27,7 +27,7 @@ static uint32_t guess_newest(const struct read *read) {
              : entries->list.items[entries->list.count - 1].number;
 }
 
-static int read_exactly(const struct table *table, struct read *read) {
+static int read_exactly(const struct kernel_table *table, struct read *read) {
   const struct resources *resources = read->resources;
   bool may_use_gets = !table->must_dump && resources_can_get(resources) &&
                       !resources->kind->is_kept_by_driver;
@@ -48,7 +48,7 @@ static int read_exactly(const struct table *table, struct read *read) {
   return status == READ_EXACT ? fetch_portless(read) : status;
 }
 
-static int read_any_kernel(struct table *table, struct read *read) {
+static int read_any_kernel(struct kernel_table *table, struct read *read) {
   int status = read_exactly(table, read);
   bool is_numbered = status != READ_HAS_NO_NUMBERS;
 
@@ -61,8 +61,9 @@ static int read_any_kernel(struct table *table, struct read *read) {
   return status;
 }
 
-int table_read(struct table *table, const struct resources *resources,
-               nanoseconds now, struct id_table *result) {
+int kernel_table_read(struct kernel_table *table,
+                      const struct resources *resources, nanoseconds now,
+                      struct id_table *result) {
   struct read read = {
       .resources = resources,
       .entries = &table->entries,
@@ -94,7 +95,8 @@ int table_read(struct table *table, const struct resources *resources,
   return 0;
 }
 
-int table_read_once(struct table *table, const struct resources *resources) {
+int table_read_once(struct kernel_table *table,
+                    const struct resources *resources) {
   struct id_table result;
-  return table_read(table, resources, 0, &result);
+  return kernel_table_read(table, resources, 0, &result);
 }

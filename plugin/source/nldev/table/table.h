@@ -7,7 +7,7 @@
 #include "numbering.h"
 
 /* Zeroed, it has not been read. */
-struct table {
+struct kernel_table {
   struct entries entries;
   struct numbering numbering;
   bool has_history; /* the entries are those of a good read, with numbers */
@@ -15,13 +15,15 @@ struct table {
   bool must_dump;
 };
 
-void table_clear(struct table *table);
+void kernel_table_clear(struct kernel_table *table);
 
 /* Gives 0 or -errno. The rows are then in `entries.list`, by number. */
-int table_read(struct table *table, const struct resources *resources,
-               nanoseconds now, struct id_table *result);
+int kernel_table_read(struct kernel_table *table,
+                      const struct resources *resources, nanoseconds now,
+                      struct id_table *result);
 
 /* For a table that will not be read again. */
-int table_read_once(struct table *table, const struct resources *resources);
+int table_read_once(struct kernel_table *table,
+                    const struct resources *resources);
 
 #endif

@@ -1,0 +1,119 @@
+/* Sessions and volumes, by service and by the server that they lead to. */
+#include "counter.h"
+
+enum { MAX_SERVERS = 256 };
+
+struct server {
+  struct claim claim;
+  char label[ADDRESS_TEXT_SIZE];
+};
+
+static struct server *server_of(const struct counter *counter,
+                                const struct tracked_session *tracked) {
+  const struct endpoint *remote = &tracked->session.remote;
+
+  return remote->family == FAMILY_NONE
+             ? NULL
+             : map_find(&counter->servers, &remote->address, ADDRESS_SIZE);
+}
+
+static int claim_servers(struct counter *counter, const session_list *sessions) {
+  FOR_EACH_VALUE (struct server, server, &counter->servers)
+    server->claim.size = 0;
+  counter->claims.count = 0;
+  FOR_EACH (tracked, sessions) {
+    const struct endpoint *remote = &tracked->session.remote;
+    if (remote->family == FAMILY_NONE)
+      continue;
+    struct server *server =
+        map_get(&counter->servers, &remote->address, ADDRESS_SIZE, sizeof *server);
+    if (!server || (server->claim.size++ == 0 && !array_push(&counter->claims, &server->claim)))
+      return -ENOMEM;
+    if (!server->label[0])
+      address_format(&remote->address, server->label);
+    server->claim.label = server->label;
+  }
+  map_sweep(&counter->servers);
+  return claims_settle(&counter->subjects, SUBJECT_SERVER, MAX_SERVERS, &counter->claims);
+}
+
+static void withhold_storage(struct counts *counts) {
+  for (enum metric_id id = METRIC_SESSIONS; id <= METRIC_VOLUMES_STOPPED; id++)
+    counts->read.withheld[id] = true;
+}
+
+static int count_session(struct counter *counter, const struct tracked_session *tracked,
+                         const struct verdict *verdict) {
+  const struct server *server = server_of(counter, tracked);
+  struct placement placement;
+
+  if (place_in_service(counter, verdict, &placement))
+    return -ENOMEM;
+  start_service_with_sessions(counter, placement.under[SUBJECT_SERVICE]);
+  add_under(counter, &placement, METRIC_SESSIONS, 0, 1);
+  add_under(counter, &placement, METRIC_SESSIONS_DOWN, 0, tracked->is_down);
+  if (!tracked->is_known)
+    withhold_storage(placement.under[SUBJECT_SERVICE]);
+  if (!server)
+    return 0;
+
+  struct counts *counts = server->claim.counts;
+  counts->read.is_kept = true;
+  start_server(counter, counts);
+  add(counter, counts, METRIC_SESSIONS, 0, 1);
+  add(counter, counts, METRIC_SESSIONS_DOWN, 0, tracked->is_down);
+  if (!tracked->is_known)
+    withhold_storage(counts);
+  return 0;
+}
+
+static void count_stop_for_servers(const struct counter *counter,
+                                   const struct tracked_volume *volume) {
+  FOR_EACH (path, &volume->paths) {
+    const struct server *server = path->session ? server_of(counter, path->session) : NULL;
+    struct counts *counts = server ? server->claim.counts : NULL;
+
+    if (!counts || counts->read.last_counted == volume)
+      continue;
+    counts->read.last_counted = volume;
+    add(counter, counts, METRIC_VOLUMES_STOPPED, 0, 1);
+    counts->read.withheld[METRIC_VOLUMES_STOPPED] |= !volume->is_known;
+  }
+}
+
+/* A standby path is how an active and passive array is meant to be. */
+static int count_volume(struct counter *counter, const struct tracked_volume *volume,
+                        const struct verdict *verdict) {
+  struct placement placement;
+
+  if (place_in_service(counter, verdict, &placement))
+    return -ENOMEM;
+  start_volumes(counter, placement.under[SUBJECT_SERVICE]);
+  add_under(counter, &placement, METRIC_VOLUMES, 0, 1);
+  add_under(counter, &placement, METRIC_VOLUMES_DEGRADED, 0,
+            volume->usable_paths && volume->down_paths);
+  add_under(counter, &placement, METRIC_VOLUMES_STOPPED, 0, !volume->usable_paths);
+  if (!volume->usable_paths)
+    count_stop_for_servers(counter, volume);
+  if (!volume->is_known) {
+    withhold_storage(placement.under[SUBJECT_SERVICE]);
+    withhold_storage(counter->host);
+  }
+  return 0;
+}
+
+int count_storage(struct counter *counter) {
+  const struct snapshot *snapshot = counter->seen->snapshot;
+  const session_list *sessions = &snapshot->sessions;
+  const struct verdict *const *verdicts = counter->seen->verdicts->sessions.items;
+  int status = snapshot->is_short_of_memory ? -ENOMEM : claim_servers(counter, sessions);
+
+  if (snapshot->reading.faults[SOURCE_SESSIONS])
+    withhold_storage(counter->host);
+  for (size_t i = 0; i < sessions->count && status == 0; i++)
+    status = count_session(counter, &sessions->items[i], verdicts[i]);
+  FOR_EACH (volume, &snapshot->volumes)
+    if (status == 0)
+      status = count_volume(counter, volume, verdicts[volume->first_session - sessions->items]);
+  return status;
+}

@@ -1,0 +1,62 @@
+/* Ports of this host's NVMe target on which nothing listens. */
+#include "kinds.h"
+
+static bool has_listener(const struct reading *reading,
+                         const struct endpoint *local) {
+  FOR_EACH_DEVICE (device, reading)
+    FOR_EACH (tracked, &device->ids)
+      if (tracked->id.state == CM_LISTEN && tracked->id.module &&
+          tracked->id.local.port == local->port &&
+          (address_is_wildcard(&local->address) ||
+           address_equal(&tracked->id.local.address, &local->address)))
+        return true;
+  return false;
+}
+
+/* A listener may be on a device that is left out, or could not be read. */
+static bool sees_every_listener(const struct facts *facts) {
+  return !facts->reading->failed_reads &&
+         facts->settings->devices.selectors.count == 0;
+}
+
+int check_listeners(const struct facts *facts, struct findings *findings) {
+  if (facts->reading->faults[SOURCE_SESSIONS])
+    found_doubt_of_kind(findings, PROBLEM_LISTENER_GONE);
+  FOR_EACH (port, &facts->reading->storage.target_ports) {
+    uint64_t key = topic_of_server(PROBLEM_LISTENER_GONE, &port->local);
+    char name[ENDPOINT_TEXT_SIZE];
+
+    if (!port->lacks_address && has_listener(facts->reading, &port->local)) {
+      found_ending(findings, key, ENDING_RECOVERED);
+    } else if (!port->lacks_address && !sees_every_listener(facts)) {
+      found_doubt(findings, key);
+    } else {
+      endpoint_format(&port->local, name);
+      found_wrong(findings, &(struct finding){PROBLEM_LISTENER_GONE, SEVERITY_FAILURE, key, name,
+                                              .blames = {TOPIC_ANY_DEVICE_GONE},
+                                              .target_port = port});
+    }
+  }
+  return 0;
+}
+
+void describe_listener(struct story *story, struct problem *problem) {
+  const struct target_port *port = story->findings.items[0]->target_port;
+  const struct candidate listener = {.id = {.module = "nvmet_rdma",
+                                            .port = PORT_ANY,
+                                            .local = port->local,
+                                            .state = CM_LISTEN},
+                                     .role = ROLE_SERVER};
+  char where[ENDPOINT_TEXT_SIZE];
+
+  add_name(story, &problem->services,
+           classify_one(story->facts->seen->rules, &listener).service->name);
+  add_name(story, &problem->targets, port->subsystem);
+  endpoint_format(&port->local, where);
+  say_cost(story, problem);
+  say_more(problem->message, "no host can connect to %s: %s; it serves %s", where,
+           port->lacks_address
+               ? "this host does not have that address"
+               : "nothing listens there; unlink its subsystems and link them again",
+           port->subsystem);
+}

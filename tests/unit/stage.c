@@ -1,0 +1,153 @@
+#include "stage.h"
+
+struct stage stage;
+
+static void add_volumes(struct storage *storage) {
+  static struct volume volumes[MOST_SESSIONS];
+  static struct volume_path paths[MOST_SESSIONS][4];
+
+  storage->volumes.items = volumes;
+  for (const struct staged *each = stage.sessions; each < stage.sessions + stage.count; each++) {
+    size_t i = 0;
+
+    if (!each->is_listed || !each->volume)
+      continue;
+    while (i < storage->volumes.count && strcmp(volumes[i].name, each->volume) != 0)
+      i++;
+    if (i == storage->volumes.count)
+      volumes[storage->volumes.count++] =
+          (struct volume){each->volume, each->session.target, paths[i], 0};
+    struct volume_path *path = &paths[i][volumes[i].path_count++];
+    *path = (struct volume_path){&each->session, each->name, "rdma", "optimized", PATH_USABLE};
+    if (each->is_standby)
+      *path = (struct volume_path){&each->session, each->name, "rdma", "inaccessible", PATH_STANDBY};
+    if (each->session.status == SESSION_DOWN)
+      path->status = PATH_DOWN;
+  }
+}
+
+static void add_sessions(struct reading *reading) {
+  static struct session unreadable[MOST_SESSIONS];
+  static const struct session *listed[MOST_SESSIONS];
+  static struct route routes[MOST_SESSIONS];
+  struct storage *storage = &reading->storage;
+
+  storage->sessions.items = listed;
+  for (size_t i = 0; i < stage.count; i++) {
+    if (!stage.sessions[i].is_listed)
+      continue;
+    unreadable[i] = stage.sessions[i].session;
+    unreadable[i].status = SESSION_UNREADABLE;
+    routes[storage->sessions.count] = stage.sessions[i].route;
+    listed[storage->sessions.count++] =
+        stage.session_fault ? &unreadable[i] : &stage.sessions[i].session;
+  }
+  reading->routes = routes;
+  reading->faults[SOURCE_SESSIONS] = stage.session_fault;
+  if (!stage.session_fault)
+    add_volumes(storage);
+  storage->target_ports.items = &stage.target_port;
+  storage->target_ports.count = stage.target_port.subsystem != NULL;
+}
+
+static void amend(struct reading *reading) {
+  static struct outcome outcomes[16];
+
+  add_sessions(reading);
+  if (stage.refusals)
+    stage.messages[0][1].count[MESSAGES_RECEIVED][MESSAGE_REJ] = stage.refusals;
+  FOR_EACH_DEVICE (device, reading)
+    FOR_EACH (port, &device->ports) {
+      port->messages = KNOWN;
+      port->new_messages = &stage.messages[device->info.index % 64][port->number];
+    }
+  stage.outcome.time = reading->time;
+  for (size_t i = 0; i < stage.failures; i++)
+    outcomes[i] = stage.outcome;
+  reading->outcomes.items = outcomes;
+  reading->outcomes.count = stage.failures;
+  reading->is_tracing = stage.outcome.kind == OUTCOME_FAILED;
+}
+
+int stage_setup(void **state) {
+  int status = rig_setup(state);
+
+  memset(&stage, 0, sizeof stage);
+  rig.amend = amend;
+  return status;
+}
+
+struct staged *stage_session(const char *module, struct model_device *device,
+                             uint32_t port, const char *peer, const char *target,
+                             const char *volume) {
+  struct staged *staged = &stage.sessions[stage.count];
+
+  *staged = (struct staged){
+      .session = {module, staged->name, target, .remote = endpoint_from_text(peer),
+                  .queues = 1, .is_removed_by_kernel = strcmp(module, "nvme_rdma") == 0},
+      .volume = volume, .device = device, .port = port};
+  staged->session.remote.port = 4420;
+  snprintf(staged->name, sizeof staged->name, "s%u", (unsigned)stage.count++);
+  snprintf(staged->peer, sizeof staged->peer, "%s", peer);
+  stage_set(staged, SESSION_UP);
+  return staged;
+}
+
+static uint16_t local_port_of(const struct staged *staged) {
+  return (uint16_t)(50000 + (staged - stage.sessions));
+}
+
+static void remove_its_id(const struct staged *staged) {
+  for (size_t i = 0; staged->device && i < staged->device->id_count; i++)
+    if (staged->device->ids[i].local_port == local_port_of(staged))
+      model_remove_ids(staged->device, i, 1);
+}
+
+void stage_set(struct staged *staged, enum session_status status) {
+  remove_its_id(staged);
+  staged->is_listed = true;
+  staged->session.status = status;
+  if (status == SESSION_UP)
+    model_add_id(staged->device,
+                 CONNECTED(.module = staged->session.module, .qp_number = 17,
+                           .local_port = local_port_of(staged), .remote = staged->peer,
+                           .remote_port = 4420))->port = staged->port;
+}
+
+void stage_remove(struct staged *staged) {
+  remove_its_id(staged);
+  staged->is_listed = false;
+}
+
+uint64_t *stage_count(const struct staged *staged, enum message_group group,
+                      enum cm_message message) {
+  return &stage.messages[staged->device->index % 64][staged->port].count[group][message];
+}
+
+void stage_disconnect(struct staged *staged) {
+  stage_remove(staged);
+  ++*stage_count(staged, MESSAGES_SENT, MESSAGE_DREQ);
+  ++*stage_count(staged, MESSAGES_RECEIVED, MESSAGE_DREP);
+}
+
+void stage_drop(struct staged *staged) {
+  stage_remove(staged);
+  ++*stage_count(staged, MESSAGES_RECEIVED, MESSAGE_DREQ);
+  ++*stage_count(staged, MESSAGES_SENT, MESSAGE_REQ);
+  ++*stage_count(staged, MESSAGES_RECEIVED, MESSAGE_REJ);
+}
+
+void set_port_down(struct model_device *device, uint32_t port, bool is_down) {
+  device->down_ports &= ~(1U << port);
+  device->down_ports |= (uint32_t)is_down << port;
+}
+
+void stage_read(unsigned seconds) {
+  rig_read_after(seconds);
+  memset(stage.messages, 0, sizeof stage.messages);
+}
+
+void read_for(unsigned seconds) {
+  for (unsigned passed = 0; passed < seconds; passed += 10)
+    stage_read(10);
+}
