@@ -28,10 +28,12 @@ AC_CHECK_DECL([RDMA_NLDEV_ATTR_DEV_PROTOCOL], [],
   [[#include <rdma/rdma_netlink.h>]])
 
 AC_ARG_ENABLE([cmstat],
-  [AS_HELP_STRING([--disable-cmstat], [leave out rdma-cmstat, and so libsmartcols])])
+  [AS_HELP_STRING([--disable-cmstat], [leave out rdma-cmstat, and so libsmartcols, jansson and librdmacm])])
 AS_IF([test "$enable_cmstat" != no],
   [NEED([SMARTCOLS], [smartcols >= 2.32], [libsmartcols-dev], [libsmartcols-devel],
-    [, or pass --disable-cmstat])])
+    [, or pass --disable-cmstat])
+   NEED([JANSSON], [jansson], [libjansson-dev], [jansson-devel], [, or pass --disable-cmstat])
+   NEED([RDMACM], [librdmacm], [librdmacm-dev], [rdma-core-devel], [, or pass --disable-cmstat])])
 AM_CONDITIONAL([CMSTAT], [test "$enable_cmstat" != no])
 
 AC_ARG_ENABLE([plugin],

@@ -34,16 +34,32 @@ static void refuse_flag(const struct flag *flag, enum view view) {
       views[view].title);
 }
 
+/* The key that a flag's own stands for in this view, or NULL. */
+static const struct key *key_in_view(const char *name, enum view view) {
+  if (view == VIEW_HEALTH && strcmp(name, "host") != 0)
+    return problem_key_named(strcmp(name, "remote_address") ? name : "peer");
+  if (list_has(views[view].absent_filters, name))
+    return NULL;
+  return key_named(strcmp(name, "state") == 0 &&
+                           (SESSIONS | VOLUMES) & 1U << view
+                       ? "storage_state"
+                       : name);
+}
+
 static void add_filter(struct arguments *arguments, const struct flag *flag,
-                       const struct key *key, const char *values) {
+                       const char *name, const char *values) {
+  const struct key *key = key_in_view(name, arguments->view);
   char *copy = allocated(strdup(values));
   char *rest = copy;
   struct error message;
 
-  if (list_has(views[arguments->view].absent_filters, key->name))
+  if (!key)
     refuse_flag(flag, arguments->view);
   for (char *value; (value = strsep(&rest, key_takes_names(key) ? "" : ","));) {
-    int result = filter_add(&arguments->filter, key, value, &message);
+    int result = key->fact_of
+                     ? filter_add(&arguments->filter, key, value, &message)
+                     : problem_filter_add(&arguments->problem_filter, key,
+                                          value, &message);
     if (result < 0)
       die(EXIT_USAGE, "--%s: %s", flag->name, message.text);
     if (result == FILTER_DOUBTFUL)
@@ -120,25 +136,35 @@ static void take_flag(struct arguments *arguments, struct layout *layout,
   case FLAG_SET:
     parse_assignment(&arguments->settings, value);
     break;
+  case FLAG_FROM:
   case FLAG_VIEW + VIEW_CHECK:
-    PUSH(&arguments->files_to_check, value);
-    break;
   case FLAG_VIEW + VIEW_FORGET:
-    PUSH(&arguments->names, value);
+    arguments->is_from_files |= flag->code == FLAG_FROM;
+    PUSH(&arguments->operands, value);
+    break;
+  case FLAG_HALF_OPEN:
+    arguments->half_open = true;
     break;
   case 'l':
-    add_filter(arguments, flag, key_named("state"), "listen");
+    add_filter(arguments, flag, "state", "listen");
     break;
   case '4':
   case '6':
-    add_filter(arguments, flag, key_named("family"), flag->name);
+    add_filter(arguments, flag, "family", flag->name);
     break;
   case FLAG_STUCK:
-    add_filter(arguments, flag, key_named("stuck"), "1");
+    add_filter(arguments, flag, "stuck", "1");
+    break;
+  case FLAG_PEER:
+    add_filter(arguments, flag, "remote_address", value);
+    break;
+  case FLAG_PROBLEM_FILTER:
+  case FLAG_PROBLEM_FILTER + 1:
+    add_filter(arguments, flag, flag->name, value);
     break;
   default:
     if (flag->code >= FLAG_FILTER)
-      add_filter(arguments, flag, &filter_keys[flag->code - FLAG_FILTER],
+      add_filter(arguments, flag, filter_keys[flag->code - FLAG_FILTER].name,
                  value);
   }
 }
@@ -186,16 +212,31 @@ static bool applies(const struct flag *flag, enum view view) {
 
 static void take_rest(struct arguments *arguments, int argc, char **argv) {
   for (int i = optind; i < argc; i++) {
-    if (arguments->view == VIEW_CHECK)
-      PUSH(&arguments->files_to_check, argv[i]);
-    else if (arguments->view == VIEW_FORGET)
-      PUSH(&arguments->names, argv[i]);
+    if (arguments->is_from_files ||
+        (CHECK | FORGET | PING) & 1U << arguments->view)
+      PUSH(&arguments->operands, argv[i]);
     else if (arguments->view == VIEW_HEALTH && strtod(argv[i], NULL) > 0)
       die(EXIT_USAGE, "unexpected argument \"%s\"; write --health=%s", argv[i],
           argv[i]);
     else
       die(EXIT_USAGE, "unexpected argument \"%s\"; try --help", argv[i]);
   }
+}
+
+static void check_combination(const struct arguments *arguments) {
+  const struct filter *filter = &arguments->filter;
+
+  if (filter_has(filter, key_named("stuck")) && !arguments->watch)
+    die(EXIT_USAGE, "--stuck needs --watch SECONDS, since the kernel keeps no "
+                    "times; or use --health=SECONDS");
+  if (!arguments->is_from_files &&
+      (arguments->half_open || filter_has(filter, key_named("host"))))
+    die(EXIT_USAGE, "--%s needs --from FILE...",
+        arguments->half_open ? "half-open" : "host");
+  if (arguments->is_from_files && (arguments->watch || arguments->health_time))
+    die(EXIT_USAGE, "saved files cannot be watched; leave out the seconds");
+  if (arguments->is_from_files && arguments->settings.rules_files.count)
+    die(EXIT_USAGE, "saved files keep their own services; leave out --rules");
 }
 
 void arguments_parse(struct arguments *arguments, int argc, char **argv) {
@@ -212,10 +253,8 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv) {
     take_flag(arguments, &layout, flag, optarg);
   }
   take_rest(arguments, argc, argv);
-
-  if (filter_has(&arguments->filter, key_named("stuck")) && !arguments->watch)
-    die(EXIT_USAGE, "--stuck needs --watch SECONDS, since the kernel keeps no "
-                    "times; or use --health=SECONDS");
+  check_combination(arguments);
+  arguments->problem_filter.takes_any = true;
   if (ROWS & 1U << arguments->view)
     lay_out(arguments, &layout);
 }
@@ -223,8 +262,8 @@ void arguments_parse(struct arguments *arguments, int argc, char **argv) {
 void arguments_clear(struct arguments *arguments) {
   settings_clear(&arguments->settings);
   filter_clear(&arguments->filter);
+  problem_filter_clear(&arguments->problem_filter);
   free(arguments->given_filters.items);
   free(arguments->columns.items);
-  free(arguments->files_to_check.items);
-  free(arguments->names.items);
+  free(arguments->operands.items);
 }

@@ -8,7 +8,8 @@
 struct arguments {
   enum view view;
   struct settings settings;
-  struct filter filter;
+  struct filter filter; /* with --health, it has only `host` */
+  struct problem_filter problem_filter;
   ARRAY(struct given_filter {
     const struct key *key;
     const char *values;
@@ -17,12 +18,14 @@ struct arguments {
   column_list columns;
   struct order grouping; /* empty unless rows are counted */
   struct order order;
-  string_list files_to_check;
-  string_list names; /* to forget */
+  string_list operands; /* files to check or to read, names or addresses */
   const char *metrics_file;
   nanoseconds watch;       /* 0 to read once */
   nanoseconds health_time; /* 0 for one look */
   bool json;
+  bool is_from_files;
+  bool half_open;
+  bool shows_paths; /* of each volume, on lines of their own */
   bool qps;
   bool no_headings;
 };

@@ -21,6 +21,8 @@ static void print_verdict(const char *path, const struct rule_set *rules) {
   print_count(own_rules, "rule");
   if (rules->expectations.count)
     print_count(rules->expectations.count, "expectation");
+  if (rules->overrides.count)
+    print_count(rules->overrides.count, "override");
   if (rules->warnings.count)
     print_count(rules->warnings.count, "warning");
   putchar('\n');
@@ -44,7 +46,7 @@ static bool check_file(char *path, bool with_builtin_rules) {
 int run_check(struct arguments *arguments) {
   bool are_good = true;
 
-  FOR_EACH (path, &arguments->files_to_check)
+  FOR_EACH (path, &arguments->operands)
     are_good &= check_file(*path, arguments->settings.builtin_rules);
   return are_good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

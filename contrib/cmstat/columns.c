@@ -1,6 +1,7 @@
 /* Each column is one row of the table, and one function that gives its text. */
 #include "columns.h"
 
+#include "names.h"
 #include "times.h"
 
 #include <ctype.h>
@@ -32,7 +33,7 @@ static const struct port_info *port_info(const struct row *row) {
 }
 
 CELL(link) {
-  if (!row->facts.device)
+  if (!row->facts.device || row->volume)
     return NULL;
   return row->facts.id.port == PORT_ANY
              ? FORMAT("%s/any", device_title(row))
@@ -65,6 +66,7 @@ CELL(port_state) {
              : NULL;
 }
 
+CELL(host) { return row->facts.host; }
 CELL(netns) { return row->facts.netns; }
 
 /* Its ends */
@@ -91,7 +93,9 @@ static const char *endpoint_text(const struct endpoint *end,
 }
 
 CELL(local) { return endpoint_text(&row->facts.id.local, cell); }
-CELL(remote) { return endpoint_text(&row->facts.id.remote, cell); }
+CELL(remote) {
+  return row->volume ? NULL : endpoint_text(&row->facts.id.remote, cell);
+}
 CELL(local_address) { return address_text(&row->facts.id.local, cell); }
 CELL(remote_address) { return address_text(&row->facts.id.remote, cell); }
 CELL(local_port) { return port_text(&row->facts.id.local, cell); }
@@ -139,7 +143,21 @@ CELL(id) {
   return number_if(row->facts.id.has_number, row->facts.id.number, cell);
 }
 
+const char *volume_state(const struct tracked_volume *volume) {
+  if (!volume->is_known)
+    return "unknown";
+  return !volume->usable_paths ? "stopped"
+         : volume->down_paths  ? "degraded"
+                               : "ok";
+}
+
 CELL(state) {
+  if (row->volume)
+    return volume_state(row->volume);
+  if (row->path && row->session && session_is_cut_off(row->session))
+    return "cut off";
+  if (row->path)
+    return row->path->state;
   if (row->session)
     return row->session->session.state[0] ? row->session->session.state : NULL;
   uint8_t state = row->facts.id.state;
@@ -148,7 +166,7 @@ CELL(state) {
 
 CELL(up) {
   if (row->session && row->session->session.status == SESSION_UP)
-    return yes_or_no(!row->session->is_down);
+    return yes_or_no(session_is_usable(row->session));
   if (row->session) /* one that is idle is neither */
     return row->session->is_down ? yes_or_no(false) : NULL;
   if (row->outcome)
@@ -190,9 +208,29 @@ CELL(qp_state) {
 
 /* Sessions and totals */
 
-CELL(session) { return row->session_names; }
-CELL(name) { return row->session_names; }
-CELL(target) { return row->targets; }
+CELL(session) { return row->names ? row->names->sessions.joined : NULL; }
+CELL(sessions) { return session_cell(row, cell); }
+CELL(target) { return row->names ? row->names->targets.joined : NULL; }
+CELL(volume) { return row->names ? row->names->volumes.joined : NULL; }
+
+CELL(name) {
+  if (row->path && !row->session)
+    return FORMAT("%s (%s)", row->path->name, row->path->transport);
+  return row->path     ? row->path->name
+         : row->volume ? row->volume->name
+                       : session_cell(row, cell);
+}
+
+CELL(paths) {
+  return row->volume ? number_if(true, row->volume->paths.count, cell) : NULL;
+}
+
+CELL(usable_paths) {
+  return row->volume
+             ? number_if(row->volume->is_known, row->volume->usable_paths, cell)
+             : NULL;
+}
+
 CELL(ids) { return number_if(true, row->totals.ids, cell); }
 CELL(pds) { return number_if(true, row->totals.pds, cell); }
 CELL(qps) { return number_if(true, row->totals.qps, cell); }
@@ -253,12 +291,19 @@ CELL(status) { return FORMAT("%" PRId32, row->outcome->status); }
 
 /* The mean, if several outcomes were folded into this one. */
 CELL(seconds) {
-  nanoseconds mean = row->outcome->duration / row->totals.rows;
-  return row->outcome->has_duration
-             ? FORMAT("%" PRIu64 ".%06" PRIu64, mean / SECOND,
-                      mean % SECOND / 1000)
+  nanoseconds time =
+      row->ping ? row->ping->time : row->outcome->duration / row->totals.rows;
+  return (row->ping ? row->ping->status == PING_ANSWERED
+                    : row->outcome->has_duration)
+             ? FORMAT("%" PRIu64 ".%06" PRIu64, time / SECOND,
+                      time % SECOND / 1000)
              : NULL;
 }
+
+/* Pings */
+
+CELL(answered) { return yes_or_no(row->ping->status == PING_ANSWERED); }
+CELL(cause) { return row->ping->cause ? cause_names[row->ping->cause] : NULL; }
 
 /* Orders */
 
@@ -299,9 +344,9 @@ static int by_service(const struct row *a, const struct row *b) {
 
 /* An ID's states come in the order in which it passes through them. */
 static int by_state(const struct row *a, const struct row *b) {
-  return a->session && b->session
-             ? strcmp(a->session->session.state, b->session->session.state)
-             : COMPARE(a->facts.id.state, b->facts.id.state);
+  if (a->facts.states.bytes && b->facts.states.bytes)
+    return strcmp(a->facts.states.bytes, b->facts.states.bytes);
+  return COMPARE(a->facts.id.state, b->facts.id.state);
 }
 
 int compare_ids(const void *a_row, const void *b_row) {
@@ -330,65 +375,80 @@ int compare_ids(const void *a_row, const void *b_row) {
 enum { ENDS = IDS | EVENTS | SESSIONS, OWNED = IDS | EVENTS | VERBS };
 
 const struct column columns[] = {
+    COLUMN(host, TEXT, SAVED, "whose file it is from, with --from"),
     COLUMN(time, TEXT, EVENTS, "when it happened", .width = 29),
     COLUMN(event, TEXT, EVENTS, "established, failed or closed", .width = 11),
     COLUMN(reason, TEXT, EVENTS, "why it failed", .width = 11),
     COLUMN(detail, TEXT, EVENTS, "why it failed, in words", .width = 30),
     COLUMN(status, NUMBER, EVENTS, "the kernel's reject reason or errno"),
-    COLUMN(seconds, NUMBER, EVENTS, "set-up time; if closed, its life",
-           .width = 10),
-    COLUMN(name, TEXT, SESSIONS, "nvme0, session1, or a mount point"),
-    COLUMN(link, TEXT, ENDS, "device and port", .width = 9),
+    COLUMN(seconds, NUMBER, EVENTS | PING,
+           "time to set up or answer; if closed, its life", .width = 10),
+    COLUMN(name, TEXT, SESSIONS | VOLUMES,
+           "nvme0, nvme0n1, session1, or a mount point", .is_as_saved = true),
+    COLUMN(link, TEXT, ENDS | VOLUMES | PING, "device and port", .width = 9),
     COLUMN(local, TEXT, IDS | EVENTS, "local address and port", .width = 21,
            .compare = by_local),
-    COLUMN(remote, TEXT, ENDS, "remote address and port", .width = 21,
+    COLUMN(remote, TEXT, ENDS | VOLUMES, "remote address and port", .width = 21,
            .compare = by_remote),
     COLUMN(owner, TEXT, OWNED, "[module], or process(pid)", .width = 20),
-    COLUMN(device, TEXT, ENDS, "RDMA device", .width = 7),
-    COLUMN(port, NUMBER, ENDS, "port of the device"),
+    COLUMN(device, TEXT, ENDS | PING, "RDMA device", .width = 7),
+    COLUMN(port, NUMBER, ENDS | PING, "port of the device"),
     COLUMN(id, NUMBER, IDS | EVENTS, "the kernel's number for the ID",
            .width = 6),
-    COLUMN(state, TEXT, ENDS, "state of the ID or session", .width = 14,
-           .compare = by_state),
+    COLUMN(state, TEXT, ENDS | VOLUMES, "state of the ID, session or volume",
+           .width = 14, .compare = by_state, .is_as_saved = true),
     COLUMN(up, FLAG, ENDS, "whether it is a working connection",
-           .needs = NEEDS_PORTS | NEEDS_SESSIONS),
-    COLUMN(port_space, TEXT, IDS | EVENTS, "tcp, udp, ib, ipoib or sdp"),
+           .needs = NEEDS_PORTS | NEEDS_SESSIONS, .is_as_saved = true),
+    COLUMN(port_space, TEXT, IDS | EVENTS, "tcp, udp, ib, ipoib or sdp",
+           .is_as_saved = true),
     COLUMN(role, TEXT, IDS | EVENTS, "server or client", .width = 6),
-    COLUMN(service, TEXT, ROWS, "the name that the rules give", .width = 14,
-           .compare = by_service),
-    COLUMN(module, TEXT, ROWS, "owning kernel module", .width = 12),
+    COLUMN(service, TEXT, LISTINGS | EVENTS, "the name that the rules give",
+           .width = 14, .compare = by_service),
+    COLUMN(module, TEXT, LISTINGS | EVENTS, "owning kernel module",
+           .width = 12),
     COLUMN(pid, NUMBER, OWNED, "owning process", .width = 7),
     COLUMN(process, TEXT, OWNED, "its command name", .width = 15),
     COLUMN(cgroup, TEXT, OWNED, "its longest cgroup path",
-           .needs = NEEDS_CGROUPS),
-    COLUMN(local_address, TEXT, ENDS, "local address or GID", .width = 15,
-           .compare = by_local_address),
+           .needs = NEEDS_CGROUPS, .is_as_saved = true),
+    COLUMN(local_address, TEXT, ENDS | PING, "local address or GID",
+           .width = 15, .compare = by_local_address),
     COLUMN(local_port, NUMBER, IDS | EVENTS, "local port number"),
-    COLUMN(remote_address, TEXT, ENDS, "remote address or GID", .width = 15,
-           .compare = by_remote_address),
+    COLUMN(remote_address, TEXT, ENDS | PING, "remote address or GID",
+           .width = 15, .compare = by_remote_address),
     COLUMN(remote_port, NUMBER, ENDS, "remote port number"),
     COLUMN(session, TEXT, IDS | EVENTS, "storage sessions that it may carry",
            .needs = NEEDS_SESSIONS),
-    COLUMN(target, TEXT, ENDS, "a session's NQN, IQN or export",
+    COLUMN(target, TEXT, ENDS | VOLUMES, "a session's NQN, IQN or export",
+           .needs = NEEDS_SESSIONS),
+    COLUMN(volume, TEXT, IDS | SESSIONS, "the volumes that those lead to",
            .needs = NEEDS_SESSIONS),
     COLUMN(qpn, NUMBER, IDS | EVENTS, "queue pair number", .width = 6),
-    COLUMN(qp_type, TEXT, IDS | EVENTS, "RC, UD and so on"),
+    COLUMN(qp_type, TEXT, IDS | EVENTS, "RC, UD and so on",
+           .is_as_saved = true),
     COLUMN(qp_state, TEXT, IDS, "state of the queue pair, with --qp",
-           .needs = NEEDS_QPS),
+           .needs = NEEDS_QPS, .is_as_saved = true),
     COLUMN(transport, TEXT, IDS | EVENTS, "IB, RoCE, iWARP or OPA",
-           .needs = NEEDS_PORTS),
+           .needs = NEEDS_PORTS, .is_as_saved = true),
     COLUMN(netdev, TEXT, IDS | EVENTS, "network interface of the port",
-           .needs = NEEDS_PORTS),
+           .needs = NEEDS_PORTS, .is_as_saved = true),
     COLUMN(port_state, TEXT, IDS | EVENTS, "active, down and so on",
-           .needs = NEEDS_PORTS),
+           .needs = NEEDS_PORTS, .is_as_saved = true),
     COLUMN(netns, TEXT, IDS | EVENTS, "network namespace, if not this one"),
-    COLUMN(age, NUMBER, IDS, "seconds seen in this state, with --watch"),
+    COLUMN(age, NUMBER, IDS, "seconds seen in this state, with --watch",
+           .is_as_saved = true),
     COLUMN(ids, NUMBER, SESSIONS, "CM IDs that the session has"),
+    COLUMN(paths, NUMBER, VOLUMES, "ways to the volume", .is_as_saved = true),
+    COLUMN(usable_paths, NUMBER, VOLUMES, "those that take I/O",
+           .is_as_saved = true),
+    COLUMN(sessions, LIST, VOLUMES, "its sessions over RDMA"),
+    COLUMN(answered, FLAG, PING, "whether the peer answered"),
+    COLUMN(cause, TEXT, PING, "why it did not"),
     COLUMN(pds, NUMBER, VERBS, "protection domains"),
     COLUMN(qps, NUMBER, VERBS, "queue pairs"),
     COLUMN(mrs, NUMBER, VERBS, "memory regions"),
     COLUMN(mr_bytes, NUMBER, VERBS, "bytes in memory regions"),
-    COLUMN(rule, TEXT, ROWS, "FILE:LINE of the rule that matched"),
+    COLUMN(rule, TEXT, LISTINGS | EVENTS, "FILE:LINE of the rule that matched",
+           .is_as_saved = true),
     COLUMN(count, NUMBER, EVENTS,
            "how many rows or outcomes this one stands for"),
 };
@@ -413,6 +473,8 @@ const char *cell_text(const struct column *column, const struct row *row,
                       struct cell *cell) {
   bool is_shown = row->totals.rows > 0 || column->text == service_cell ||
                   column->text == count_cell;
+  if (row->saved && column->is_as_saved)
+    return row->saved[column - columns];
   return is_shown ? column->text(row, cell) : NULL;
 }
 

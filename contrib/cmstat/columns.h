@@ -16,16 +16,17 @@ enum { NEEDS_PORTS = 1, NEEDS_SESSIONS = 2, NEEDS_CGROUPS = 4, NEEDS_QPS = 8 };
 struct column {
   const char *name; /* as in JSON; a heading is in upper case */
   const char *(*text)(const struct row *row, struct cell *cell);
-  enum { TEXT, NUMBER, FLAG } type; /* a flag is "yes" or "no" */
+  enum { TEXT, NUMBER, FLAG, LIST } type; /* a flag is "yes" or "no" */
   unsigned views;
   const char *help;
   unsigned needs;
-  int width; /* where lines are printed as they come */
+  bool is_as_saved; /* for a saved row, its text comes from the file */
+  int width;        /* where lines are printed as they come */
   /* If the order of its texts is not the one that people expect. */
   int (*compare)(const struct row *a, const struct row *b);
 };
 
-enum { MAX_COLUMNS = 48 };
+enum { MAX_COLUMNS = 56 };
 
 extern const struct column columns[];
 extern const size_t column_count;
@@ -45,6 +46,8 @@ const char *cell_text(const struct column *column, const struct row *row,
 /* 0 if the two rows have the same text there. */
 int compare_cells(const struct column *column, const struct row *a,
                   const struct row *b);
+
+const char *volume_state(const struct tracked_volume *volume);
 
 /* By link, then by addresses. */
 int compare_ids(const void *a_row, const void *b_row);

@@ -12,6 +12,12 @@ static const struct flag view_flags[] = {
      .help = "what is wrong, as a monitoring plugin tells it"},
     {"sessions", FLAG_VIEW + VIEW_SESSIONS, NULL, SESSIONS,
      .help = "storage sessions, down ones included"},
+    {"volumes", FLAG_VIEW + VIEW_VOLUMES, NULL, VOLUMES,
+     .help = "NVMe namespaces and NFS mounts, with their paths"},
+    {"ping", FLAG_VIEW + VIEW_PING, NULL, PING,
+     .help = "whether all peers answer, or the ADDRESSes given"},
+    {"report", FLAG_VIEW + VIEW_REPORT, NULL, REPORT,
+     .help = "IDs, sessions, volumes and problems, as JSON"},
     {"events", FLAG_VIEW + VIEW_EVENTS, NULL, EVENTS,
      .help = "attempts to connect, as they end; needs root"},
     {"verbs", FLAG_VIEW + VIEW_VERBS, NULL, VERBS,
@@ -27,25 +33,28 @@ static const struct flag view_flags[] = {
 };
 
 static const struct flag option_flags[] = {
-    {"json", 'J', NULL, ROWS | HEALTH, .help = "print JSON",
+    {"json", 'J', NULL, ROWS | HEALTH | REPORT, .help = "print JSON",
      .other_letter = 'j'},
     {"output", 'o', "COLUMNS", ROWS,
      .help = "show these; +COLUMNS adds them; or all"},
     {"noheadings", 'n', NULL, ROWS, .help = "leave out the table's heading",
      .other_letter = 'H'},
-    {"summary", 's', NULL, IDS | SESSIONS,
-     .help = "count by service and state"},
+    {"summary", 's', NULL, SAVED, .help = "count by service and state"},
     {"group-by", FLAG_GROUP_BY, "COLUMNS", LISTINGS,
      .help = "count by these, the largest count first"},
     {"sort", FLAG_SORT, "COLUMNS", LISTINGS,
      .help = "sort by these; -COLUMN for the largest first"},
     {"watch", 'w', "SECONDS", LISTINGS | METRICS,
      .help = "repeat, with each ID's time in its state"},
+    {"from", FLAG_FROM, "FILE", SAVED | HEALTH,
+     .help = "read saved reports or listings, not this host"},
+    {"half-open", FLAG_HALF_OPEN, NULL, IDS,
+     .help = "with --from, connections that only one end has"},
     {"to", FLAG_TO, "FILE", METRICS,
      .help = "with --metrics, replace this file atomically"},
     {"qp", 'q', NULL, IDS,
      .help = "add QP states, and QPs with no ID (see Caution)"},
-    {"explain", 'e', NULL, ROWS,
+    {"explain", 'e', NULL, LISTINGS | EVENTS,
      .help = "add the rule that named each row's service"},
     {"rules", 'r', "FILE", ANY_VIEW,
      .help = "use this file in place of the default"},
@@ -56,21 +65,26 @@ static const struct flag option_flags[] = {
 };
 
 static const struct flag shorthand_flags[] = {
-    {"listening", 'l', NULL, ROWS, .help = "listeners: --state listen"},
+    {"listening", 'l', NULL, IDS, .help = "listeners: --state listen"},
     {"ipv4", '4', NULL, ROWS, .help = "IDs with IPv4 addresses"},
     {"ipv6", '6', NULL, ROWS, .help = "IDs with IPv6 addresses"},
     {"stuck", FLAG_STUCK, NULL, ROWS,
      .help = "with --watch, IDs that have waited too long"},
+    {"peer", FLAG_PEER, "LIST", ROWS | HEALTH, .help = "as --remote-address"},
+    {"kind", FLAG_PROBLEM_FILTER, "LIST", HEALTH,
+     .help = "with --health: session_down and so on"},
+    {"impact", FLAG_PROBLEM_FILTER + 1, "LIST", HEALTH,
+     .help = "with --health: degraded or stopped"},
 };
 
-/* These were unambiguous in 1.0, so scripts may use them. */
+/* These were unambiguous in an earlier release, so scripts may use them. */
 static const struct abbreviation {
   const char *letters;
   const char *name;
 } abbreviations[] = {
     {"e", "explain"},  {"h", "help"},      {"he", "help"},  {"i", "id"},
     {"m", "module"},   {"se", "service"},  {"st", "state"}, {"v", "version"},
-    {"ve", "version"}, {"ver", "version"},
+    {"ve", "version"}, {"ver", "version"}, {"pi", "pid"},   {"t", "to"},
 };
 
 enum {
@@ -114,7 +128,7 @@ static void add_key_flag(size_t index) {
   for (char *next = name; (next = strchr(next, '_'));)
     *next = '-';
   add_flag((struct flag){name, FLAG_FILTER + (int)index,
-                         key_takes_names(key) ? "GLOBS" : "LIST", ROWS,
+                         key_takes_names(key) ? "GLOBS" : "LIST", ROWS | HEALTH,
                          .help = key->help});
 }
 
@@ -247,6 +261,5 @@ void print_help(void) {
            ? "."
            : ",\nor if that does not exist, " ETC_RULES_FILE ".");
   puts("\nCaution: --qp, --verbs, ReportQueuePairs and ReportVerbs can hit a\n"
-       "use-after-free in kernels without the fix for CVE-2026-92512, which\n"
-       "Debian has in 6.1.188 and 6.12.110. See rdma-cmstat(8).");
+       "use-after-free in older kernels. See rdma-cmstat(8).");
 }

@@ -15,7 +15,11 @@ enum {
   FLAG_TO,
   FLAG_SET,
   FLAG_NO_BUILTIN_RULES,
-  FLAG_STUCK
+  FLAG_STUCK,
+  FLAG_FROM,
+  FLAG_HALF_OPEN,
+  FLAG_PEER,
+  FLAG_PROBLEM_FILTER /* and the next */
 };
 
 struct flag {

@@ -28,7 +28,8 @@ static bool forget(struct pipeline *pipeline, const char *name) {
 
   /* An IPv6 address can be spelt in many ways. */
   address_format(&peer.address, address);
-  if (pipeline_forget(pipeline, peer.family == FAMILY_NONE ? name : address, &error))
+  if (pipeline_forget(pipeline, peer.family == FAMILY_NONE ? name : address,
+                      &error))
     die(EXIT_FAILURE, "%s", error.text);
   if (print_forgotten(pipeline_read(pipeline)->seen.snapshot))
     return true;
@@ -37,7 +38,8 @@ static bool forget(struct pipeline *pipeline, const char *name) {
     return true;
   }
   say("nothing that is lost is called \"%s\"; what is only down must be "
-      "disconnected first", name);
+      "disconnected first",
+      name);
   return false;
 }
 
@@ -45,14 +47,15 @@ int run_forget(struct arguments *arguments) {
   struct settings *settings = &arguments->settings;
   bool has_all = true;
 
-  settings->wants.messages = settings->wants.problems = settings->wants.metrics = false;
-  struct pipeline *pipeline =
-      allocated(pipeline_new(settings, (struct pipeline_host){.now = clock_now}));
+  settings->wants.messages = settings->wants.problems =
+      settings->wants.metrics = false;
+  struct pipeline *pipeline = allocated(
+      pipeline_new(settings, (struct pipeline_host){.now = clock_now}));
   /* The first read takes in what was asked before. */
   const struct report *report = pipeline_read(pipeline);
   if (report->state_trouble)
     say("%s", report->state_trouble);
-  FOR_EACH (name, &arguments->names)
+  FOR_EACH (name, &arguments->operands)
     has_all &= forget(pipeline, *name);
   pipeline_free(pipeline);
   return has_all ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,109 +1,12 @@
 #include "health.h"
 
-#include "arguments.h"
-#include "json.h"
 #include "messages.h"
+#include "saved_problems.h"
 #include "times.h"
-
-#include <stdio.h>
-#include <time.h>
-
-/* These are the exit statuses too. */
-enum status { STATUS_OK, STATUS_WARNING, STATUS_CRITICAL, STATUS_UNKNOWN };
-
-static const struct {
-  const char *word;
-  const char *in_json;
-} statuses[] = {{"OK", "ok"},
-                {"WARNING", "warning"},
-                {"CRITICAL", "critical"},
-                {"UNKNOWN", "unknown"}};
 
 enum { FEWEST_READS = 5 };
 
-struct answer {
-  enum status status;
-  struct error summary;
-  ARRAY(const struct problem *) problems;
-};
-
-/* To Nagios and its heirs, what follows a bar is performance data. */
-static void print_without_bars(const char *text) {
-  for (; *text; text++)
-    if (*text == '|')
-      fputs("\\x7c", stdout);
-    else
-      putchar(*text);
-  putchar('\n');
-}
-
-static void print_text(const struct answer *answer) {
-  printf("%s: ", statuses[answer->status].word);
-  print_without_bars(answer->summary.text);
-  FOR_EACH (problem, &answer->problems) {
-    printf("[%s] %s: ", severity_names[(*problem)->severity],
-           problem_kind_names[(*problem)->kind]);
-    print_without_bars((*problem)->message);
-  }
-}
-
-static const char *unless_empty(const char *text) {
-  return *text ? text : NULL;
-}
-
-static void write_names(struct json *json, const char *key, const string_list *names) {
-  json_open(json, key, '[');
-  FOR_EACH (name, names)
-    json_string(json, NULL, *name);
-  json_close(json, ']');
-}
-
-static void write_problem(struct json *json, const struct problem *problem) {
-  const time_t since = (time_t)problem->since;
-  char time[TIME_TEXT_SIZE];
-  struct tm utc;
-
-  strftime(time, sizeof time, "%FT%TZ", gmtime_r(&since, &utc));
-  json_open(json, NULL, '{');
-  json_string(json, "id", problem->id);
-  json_string(json, "kind", problem_kind_names[problem->kind]);
-  json_string(json, "severity", severity_names[problem->severity]);
-  json_string(json, "since", since ? time : NULL);
-  json_string(json, "impact", unless_empty(impact_names[problem->impact]));
-  json_string(json, "cause", unless_empty(cause_names[problem->cause]));
-  json_string(json, "service", problem->services.count ? problem->services.items[0] : NULL);
-  json_string(json, "peer", unless_empty(problem->peer));
-  json_string(json, "link", unless_empty(problem->link));
-  write_names(json, "volumes", &problem->volumes);
-  write_names(json, "sessions", &problem->sessions);
-  write_names(json, "targets", &problem->targets);
-  json_string(json, "message", problem->message);
-  json_close(json, '}');
-}
-
-static void print_json(const struct answer *answer) {
-  struct json json = {0};
-
-  json_open(&json, NULL, '{');
-  json_string(&json, "status", statuses[answer->status].in_json);
-  if (answer->status == STATUS_UNKNOWN)
-    json_string(&json, "error", answer->summary.text);
-  json_open(&json, "problems", '[');
-  FOR_EACH (problem, &answer->problems)
-    write_problem(&json, *problem);
-  json_close(&json, ']');
-  json_close(&json, '}');
-}
-
 static bool fails_in_json;
-
-static int print_answer(const struct answer *answer, bool json) {
-  if (json)
-    print_json(answer);
-  else
-    print_text(answer);
-  return (int)answer->status;
-}
 
 static int print_unknown(const char *line) {
   struct answer answer = {.status = STATUS_UNKNOWN};
@@ -136,8 +39,6 @@ static const char *why_blind(const struct observation *seen) {
              : snapshot->reading.faults[SOURCE_SESSIONS];
 }
 
-static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
-
 static void describe_well_host(struct error *summary,
                                const struct snapshot *snapshot,
                                const struct settings *settings) {
@@ -159,34 +60,15 @@ static void describe_well_host(struct error *summary,
               snapshot->sessions.count, plural(snapshot->sessions.count));
 }
 
-/* Most monitors show only the first line, so it holds the gravest problem. */
-static void judge(struct answer *answer, const struct report *report,
-                  const struct settings *settings) {
-  const char *blindness = why_blind(&report->seen);
-
-  size_t count = 0; /* of those that are not muted, which come first */
-
+void judge_host(struct answer *answer, const struct report *report,
+                const struct arguments *arguments) {
   FOR_EACH (problem, &report->health->problems)
-    if ((*problem)->is_wrong || report->health->has_watcher) {
-      PUSH(&answer->problems, *problem);
-      count += (*problem)->severity != SEVERITY_MUTED;
-    }
-  const struct problem *gravest = count ? answer->problems.items[0] : NULL;
-  bool is_failure = gravest && gravest->severity == SEVERITY_FAILURE;
-
-  if (blindness && !is_failure) {
-    answer->status = STATUS_UNKNOWN;
-    error_set(&answer->summary, "%s", blindness);
-  } else if (gravest) {
-    answer->status = is_failure ? STATUS_CRITICAL : STATUS_WARNING;
-    error_set(&answer->summary, "%zu problem%s: %s%s", count, plural(count),
-              gravest->message, count > 1 ? "; ..." : "");
-  } else if (answer->problems.count) {
-    error_set(&answer->summary, "%zu muted problem%s", answer->problems.count,
-              plural(answer->problems.count));
-  } else {
-    describe_well_host(&answer->summary, report->seen.snapshot, settings);
-  }
+    if (((*problem)->is_wrong || report->health->has_watcher) &&
+        problem_filter_matches(&arguments->problem_filter, *problem))
+      PUSH(&answer->problems, (struct listed_problem){.problem = *problem});
+  describe_well_host(&answer->summary, report->seen.snapshot,
+                     &arguments->settings);
+  answer_settle(answer, why_blind(&report->seen));
 }
 
 static const struct report *watch(struct pipeline *pipeline,
@@ -213,6 +95,8 @@ int run_health(struct arguments *arguments) {
   struct answer answer = {0};
   uint64_t warned_version = 0;
 
+  if (arguments->is_from_files)
+    return tell_saved_problems(arguments);
   settings->wants.metrics = false;
   /* Counters of messages say nothing until they have been read twice. */
   settings->wants.messages = arguments->health_time > 0;
@@ -220,7 +104,7 @@ int run_health(struct arguments *arguments) {
       pipeline_new(settings, (struct pipeline_host){.now = clock_now}));
   const struct report *report = watch(pipeline, arguments->health_time);
 
-  judge(&answer, report, settings);
+  judge_host(&answer, report, arguments);
   int status = print_answer(&answer, arguments->json);
   flush_output();
   say_warnings(report->seen.rules, &warned_version);

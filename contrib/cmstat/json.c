@@ -37,14 +37,14 @@ void json_close(struct json *json, char bracket) {
     putchar('\n');
 }
 
-void json_literal(struct json *json, const char *key, const char *text) {
+void json_put_literal(struct json *json, const char *key, const char *text) {
   start_member(json, key);
   fputs(text ? text : "null", stdout);
 }
 
-void json_string(struct json *json, const char *key, const char *text) {
+void json_put_text(struct json *json, const char *key, const char *text) {
   if (!text) {
-    json_literal(json, key, NULL);
+    json_put_literal(json, key, NULL);
     return;
   }
 

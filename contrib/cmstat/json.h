@@ -16,7 +16,7 @@ void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 
 /* Each writes null for NULL. A literal is a number, true or false. */
-void json_string(struct json *json, const char *key, const char *text);
-void json_literal(struct json *json, const char *key, const char *text);
+void json_put_text(struct json *json, const char *key, const char *text);
+void json_put_literal(struct json *json, const char *key, const char *text);
 
 #endif

@@ -20,6 +20,8 @@ unsigned arguments_needs(const struct arguments *arguments) {
     unsigned needs;
   } filters[] = {{"state", NEEDS_PORTS | NEEDS_SESSIONS},
                  {"session", NEEDS_SESSIONS},
+                 {"target", NEEDS_SESSIONS},
+                 {"volume", NEEDS_SESSIONS},
                  {"cgroup", NEEDS_CGROUPS}};
   unsigned needs = 0;
 
@@ -35,6 +37,8 @@ unsigned arguments_needs(const struct arguments *arguments) {
 
 static bool is_offered(const struct arguments *arguments,
                        const struct column *column) {
+  if (column == column_named("host"))
+    return arguments->is_from_files;
   return (column->views & 1U << arguments->view) ||
          arguments_show(arguments, column);
 }
@@ -57,6 +61,8 @@ static const struct column *find_column(const struct arguments *arguments,
     return column;
   if (column == column_named("count"))
     die(EXIT_USAGE, "the column COUNT needs --group-by or --summary");
+  if (column == column_named("host"))
+    die(EXIT_USAGE, "the column HOST needs --from");
   if (column)
     die(EXIT_USAGE, "%s has no column %s; try --help",
         views[arguments->view].title, column_heading(column, &cell));
@@ -105,8 +111,14 @@ static void show_list(struct arguments *arguments, const char *list) {
 static void show_defaults(struct arguments *arguments) {
   const struct view_info *view = &views[arguments->view];
 
-  show_list(arguments,
-            arguments->json ? view->json_columns : view->table_columns);
+  if (arguments->is_from_files)
+    show_list(arguments, "host");
+  arguments->shows_paths =
+      arguments->view == VIEW_VOLUMES && !arguments->is_from_files;
+  show_list(arguments, arguments->json || (arguments->view == VIEW_VOLUMES &&
+                                           !arguments->shows_paths)
+                           ? view->json_columns
+                           : view->table_columns);
   if (arguments->qps)
     show_list(arguments, "qpn,qp_state");
   if (arguments->watch && arguments->view == VIEW_IDS)

@@ -3,9 +3,14 @@
 #include "messages.h"
 #include "print.h"
 #include "rows.h"
+#include "saved_rows.h"
 #include "times.h"
 
 #include <stdio.h>
+
+static bool is_of_storage(enum view view) {
+  return view == VIEW_SESSIONS || view == VIEW_VOLUMES;
+}
 
 /* A plain listing asks for nothing but the IDs. */
 static void choose_sources(struct arguments *arguments) {
@@ -16,9 +21,9 @@ static void choose_sources(struct arguments *arguments) {
                          arguments_show(arguments, column_named("service"));
 
   settings->wants.ports = arguments->json || (needs & NEEDS_PORTS) ||
-                          arguments->view == VIEW_SESSIONS;
+                          is_of_storage(arguments->view);
   settings->wants.sessions = (needs & NEEDS_SESSIONS) || counts_services ||
-                             arguments->view == VIEW_SESSIONS;
+                             is_of_storage(arguments->view);
   settings->wants.cgroups = needs & NEEDS_CGROUPS;
   settings->wants.bare_qps = arguments->qps;
   settings->wants.verbs_detail = arguments->view == VIEW_VERBS;
@@ -46,7 +51,7 @@ static void check_first_read(const struct observation *seen,
                              const struct arguments *arguments) {
   /* Sessions outlive their devices, and matter most then. */
   bool has_sessions =
-      arguments->view == VIEW_SESSIONS && seen->snapshot->sessions.count > 0;
+      is_of_storage(arguments->view) && seen->snapshot->sessions.count > 0;
 
   if (seen->rules_failure)
     die(EXIT_FAILURE, "%s", seen->rules_failure);
@@ -60,7 +65,7 @@ static bool say_faults(const struct observation *seen, enum view view) {
   const struct snapshot *snapshot = seen->snapshot;
   bool is_whole =
       !seen->read_failure &&
-      !(view == VIEW_SESSIONS && snapshot->reading.faults[SOURCE_SESSIONS]) &&
+      !(is_of_storage(view) && snapshot->reading.faults[SOURCE_SESSIONS]) &&
       !snapshot->reading.faults[SOURCE_VERBS];
 
   if (seen->rules_failure)
@@ -81,12 +86,27 @@ static bool say_faults(const struct observation *seen, enum view view) {
   return is_whole;
 }
 
+/* A session that is down may have no ID, and an empty listing looks like peace.
+ */
+static void tell_of_sessions(struct pipeline *pipeline,
+                             struct settings *settings) {
+  size_t down = 0;
+
+  settings->wants.sessions = true;
+  FOR_EACH (session, &pipeline_read(pipeline)->seen.snapshot->sessions)
+    down += session->is_down;
+  if (down)
+    say("no ID is listed, but %zu session%s down; see --sessions", down,
+        down == 1 ? " is" : "s are");
+}
+
 static bool list(const struct observation *seen,
-                 const struct arguments *arguments) {
+                 const struct arguments *arguments, bool *is_empty) {
   struct selected selected = {0};
 
   select_rows(&selected, seen, arguments);
   print_listing(&selected.rows, seen->snapshot, arguments);
+  *is_empty = selected.rows.count == 0;
   selected_clear(&selected);
   flush_output();
   return say_faults(seen, arguments->view);
@@ -94,7 +114,10 @@ static bool list(const struct observation *seen,
 
 int run_listing(struct arguments *arguments) {
   uint64_t warned_version = 0;
+  bool is_empty;
 
+  if (arguments->is_from_files)
+    return list_saved_rows(arguments);
   choose_sources(arguments);
   struct pipeline *pipeline = allocated(pipeline_new(
       &arguments->settings, (struct pipeline_host){.now = clock_now}));
@@ -104,7 +127,7 @@ int run_listing(struct arguments *arguments) {
     say("%s", first->state_trouble);
   say_warnings(seen->rules, &warned_version);
   check_first_read(seen, arguments);
-  bool is_whole = list(seen, arguments);
+  bool is_whole = list(seen, arguments, &is_empty);
 
   while (arguments->watch) {
     sleep_until(seen->snapshot->reading.time + arguments->watch);
@@ -112,8 +135,10 @@ int run_listing(struct arguments *arguments) {
     say_warnings(seen->rules, &warned_version);
     if (!arguments->json)
       putchar('\n');
-    list(seen, arguments);
+    list(seen, arguments, &is_empty);
   }
+  if (is_empty && arguments->view == VIEW_IDS)
+    tell_of_sessions(pipeline, &arguments->settings);
   pipeline_free(pipeline);
   return is_whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,27 +10,37 @@
 const struct view_info views[VIEW_COUNT] = {
     [VIEW_IDS] = {"the list of IDs", run_listing, "ids",
                   "link,state,local,remote,owner,service",
-                  .json_columns = ID_FIELDS},
-    [VIEW_SESSIONS] = {"--sessions", run_listing, "sessions",
-                       "name,service,up,state,remote,ids,target",
-                       "name,target,service,up,state,remote_address,"
-                       "remote_port,ids",
-                       .total_columns = "ids",
-                       .absent_filters =
-                           "state,stuck,process,cgroup,pid,id,netns"},
-    [VIEW_VERBS] = {"--verbs", run_listing, "owners",
-                    "owner,service,pds,qps,mrs,mr_bytes",
-                    "module,pid,process,cgroup,service,pds,qps,mrs,mr_bytes",
-                    .total_columns = "pds,qps,mrs,mr_bytes",
-                    .absent_filters =
-                        "state,stuck,role,port_space,local_address,local_port,"
-                        "remote_address,remote_port,family,id,port,session"},
+                  .json_columns = ID_FIELDS ",volume"},
+    [VIEW_SESSIONS] =
+        {"--sessions", run_listing, "sessions",
+         "name,service,up,state,remote,ids,target,link,volume",
+         "name,target,service,up,state,remote_address,"
+         "remote_port,ids,module,device,port,local_address,volume",
+         .total_columns = "ids",
+         .absent_filters = "stuck,process,cgroup,pid,id,netns"},
+    [VIEW_VOLUMES] =
+        {"--volumes", run_listing, "volumes",
+         "name,service,state,paths,usable_paths,link,remote,target",
+         "name,target,service,state,paths,usable_paths,sessions",
+         .absent_filters = "stuck,process,cgroup,pid,id,netns"},
+    [VIEW_PING] = {"--ping", run_ping, "pings",
+                   "remote_address,link,answered,seconds,cause",
+                   "remote_address,link,answered,seconds,cause,local_address",
+                   .absent_filters = "state,stuck,netns"},
+    [VIEW_VERBS] =
+        {"--verbs", run_listing, "owners", "owner,service,pds,qps,mrs,mr_bytes",
+         "module,pid,process,cgroup,service,pds,qps,mrs,mr_bytes",
+         .total_columns = "pds,qps,mrs,mr_bytes",
+         .absent_filters =
+             "state,stuck,role,port_space,local_address,local_port,"
+             "remote_address,remote_port,family,id,port,session,target,volume"},
     [VIEW_EVENTS] =
         {"--events", run_events, NULL,
          "time,event,reason,seconds,link,local,remote,owner,service,detail",
          "time,event,reason,detail,status,seconds,count," ID_FIELDS,
-         .absent_filters = "state,stuck,session,netns"},
+         .absent_filters = "state,stuck,session,target,volume,netns"},
     [VIEW_HEALTH] = {.title = "--health", .run = run_health},
+    [VIEW_REPORT] = {.title = "--report", .run = run_report},
     [VIEW_METRICS] = {.title = "--metrics", .run = run_metrics},
     [VIEW_CHECK] = {.title = "--check", .run = run_check},
     [VIEW_FORGET] = {.title = "--forget", .run = run_forget},

@@ -19,6 +19,8 @@ void *allocated(void *pointer);
 #define PUSH(array, ...)                                                       \
   allocated(array_push((array), __VA_ARGS__) ? (array) : NULL)
 
+static inline const char *plural(size_t count) { return count == 1 ? "" : "s"; }
+
 /* Dies if stdout has failed. */
 void flush_output(void);
 

@@ -4,6 +4,21 @@
 
 #include "rdma_cm/pipeline.h"
 
+struct storage_names;
+
+/* What came of asking one peer. */
+struct ping {
+  struct endpoint remote;
+  struct endpoint local;       /* FAMILY_NONE leaves it to the route */
+  char zone[NETDEV_NAME_SIZE]; /* of a link-local peer */
+  char device[DEVICE_NAME_SIZE];
+  uint32_t port;
+  enum { PING_WAITING, PING_ANSWERED, PING_FAILED } status;
+  enum cause cause;
+  const char *obstacle; /* why it could not be asked, or NULL */
+  nanoseconds time;
+};
+
 struct row {
   struct candidate facts;
   const struct verdict *verdict;
@@ -14,11 +29,13 @@ struct row {
   const struct tracked_id *id;
   const struct tracked_qp *qp;
   const struct tracked_session *session;
+  const struct tracked_volume *volume;
   const struct outcome *outcome;
+  const struct ping *ping;
+  const char *const *saved; /* by column; see is_as_saved */
 
-  /* An ID's sessions, joined by commas; or NULL. */
-  const char *session_names;
-  const char *targets;
+  const struct tracked_path *path;   /* beside its session, if it has one */
+  const struct storage_names *names; /* or NULL */
 
   /* These add up when rows are grouped. */
   struct totals {

@@ -1,8 +1,7 @@
 #include "rows.h"
 
 #include "messages.h"
-
-#include <stdio.h>
+#include "names.h"
 
 struct selector {
   struct selected *out;
@@ -10,66 +9,33 @@ struct selector {
   const struct arguments *arguments;
 };
 
-struct path_names {
-  char *names;   /* joined by commas */
-  char *targets; /* likewise */
-  char *both;    /* each with its NUL, for the filter */
-  size_t both_size;
-};
+static struct storage_names *names_of(struct selected *selected,
+                                      const void *key, bool *is_new) {
+  size_t count = map_count(&selected->names);
+  struct storage_names *names =
+      allocated(map_get(&selected->names, &key, sizeof key, sizeof *names));
 
-static FILE *open_text(char **text, size_t *size) {
-  return allocated(open_memstream(text, size));
-}
-
-static void close_text(FILE *stream) {
-  if (ferror(stream) || fclose(stream))
-    die(EXIT_FAILURE, "out of memory");
-}
-
-static bool is_first_with_target(const struct tracked_session *sessions,
-                                 size_t index) {
-  const char *target = sessions[index].session.target;
-  for (size_t i = 0; target && i < index; i++)
-    if (sessions[i].session.target &&
-        strcmp(sessions[i].session.target, target) == 0)
-      return false;
-  return target && *target;
-}
-
-static void write_names(struct path_names *out,
-                        const struct tracked_session *sessions, size_t count) {
-  size_t sizes[2];
-  FILE *names = open_text(&out->names, &sizes[0]);
-  FILE *targets = open_text(&out->targets, &sizes[1]);
-  FILE *both = open_text(&out->both, &out->both_size);
-
-  for (size_t i = 0; i < count; i++) {
-    const struct session *session = &sessions[i].session;
-    fprintf(names, "%s%s", i ? "," : "", session->name);
-    fprintf(both, "%s%c", session->name, '\0');
-    if (!is_first_with_target(sessions, i))
-      continue;
-    fprintf(targets, "%s%s", ftell(targets) ? "," : "", session->target);
-    fprintf(both, "%s%c", session->target, '\0');
-  }
-  close_text(names);
-  close_text(targets);
-  close_text(both);
+  *is_new = map_count(&selected->names) > count;
+  return names;
 }
 
 /* Thousands of IDs may share hundreds of sessions, so names are joined once. */
 static void name_sessions(struct selected *selected, struct row *row,
                           const struct tracked_session *sessions,
                           size_t count) {
-  struct path_names *names = allocated(map_get(
-      &selected->names_by_path, &sessions, sizeof sessions, sizeof *names));
+  bool is_new;
+  struct storage_names *names = names_of(selected, sessions, &is_new);
 
-  if (!names->names)
-    write_names(names, sessions, count);
-  row->session_names = names->names;
-  row->targets = names->targets[0] ? names->targets : NULL;
-  row->facts.sessions = names->both;
-  row->facts.sessions_size = (uint32_t)names->both_size;
+  for (size_t i = 0; is_new && i < count; i++) {
+    names_add(&names->sessions, sessions[i].session.name);
+    names_add(&names->targets, sessions[i].session.target);
+    FOR_EACH (volume, &sessions[i].volumes)
+      names_add(&names->volumes, (*volume)->name);
+  }
+  if (is_new && row->session)
+    names_add_state(names, sessions->session.state,
+                    cell_text(column_named("up"), row, &(struct cell){0}));
+  give_names(row, names);
 }
 
 /* A device goes by its name, and by the title that LINK shows. */
@@ -139,7 +105,6 @@ static void offer_from_devices(
 
 static void select_sessions(const struct selector *selector) {
   const struct observation *seen = selector->seen;
-  struct order order = {0};
 
   for (size_t i = 0; i < seen->snapshot->sessions.count; i++) {
     const struct tracked_session *session = &seen->snapshot->sessions.items[i];
@@ -149,9 +114,31 @@ static void select_sessions(const struct selector *selector) {
     name_sessions(selector->out, &row, session, 1);
     offer(selector, &row);
   }
-  order_add(&order, column_named("service"), false);
-  order_add(&order, column_named("name"), false);
-  sort_rows(&selector->out->rows, order);
+}
+
+/* A volume passes a filter if it does so by way of any of its sessions. */
+static void select_volume(const struct selector *selector,
+                          const struct tracked_volume *volume) {
+  const struct observation *seen = selector->seen;
+  size_t first =
+      (size_t)(volume->first_session - seen->snapshot->sessions.items);
+  size_t count = selector->out->rows.count;
+  struct storage_names *names = names_of(selector->out, volume, &(bool){0});
+
+  names_add(&names->volumes, volume->name);
+  names_add(&names->targets, volume->target);
+  names_add_state(names, volume_state(volume), NULL);
+  FOR_EACH (path, &volume->paths)
+    if (path->session)
+      names_add(&names->sessions, path->session->session.name);
+  FOR_EACH (path, &volume->paths) {
+    if (!path->session || selector->out->rows.count > count)
+      continue;
+    struct row row = {candidate_of_session(&path->session->session),
+                      seen->verdicts->sessions.items[first], .volume = volume};
+    give_names(&row, names);
+    offer(selector, &row);
+  }
 }
 
 /* NULL if devices in several namespaces have that name. */
@@ -243,39 +230,56 @@ static void add_empty_services(const struct selector *selector) {
   free(meant.items);
 }
 
+void arrange_rows(row_list *rows, const struct arguments *arguments) {
+  if (arguments->grouping.count)
+    group_rows(rows, arguments->grouping);
+  sort_rows(rows, arguments->order);
+}
+
+static void sort_by_name(row_list *rows) {
+  struct order order = {0};
+
+  order_add(&order, column_named("service"), false);
+  order_add(&order, column_named("name"), false);
+  sort_rows(rows, order);
+}
+
 void select_rows(struct selected *selected, const struct observation *seen,
                  const struct arguments *arguments) {
   const struct selector selector = {selected, seen, arguments};
-  bool is_grouped = arguments->grouping.count > 0;
 
   if (!seen->verdicts)
     die(EXIT_FAILURE, "out of memory");
-  if (arguments->view == VIEW_SESSIONS)
+  switch (arguments->view) {
+  case VIEW_SESSIONS:
     select_sessions(&selector);
-  else if (arguments->view == VIEW_EVENTS)
+    sort_by_name(&selected->rows);
+    break;
+  case VIEW_VOLUMES:
+    FOR_EACH (volume, &seen->snapshot->volumes)
+      select_volume(&selector, volume);
+    sort_by_name(&selected->rows);
+    break;
+  case VIEW_EVENTS:
     select_outcomes(&selector);
-  else if (arguments->view == VIEW_VERBS)
+    break;
+  case VIEW_VERBS:
     select_owners(&selector);
-  else
+    break;
+  default:
     offer_from_devices(&selector, offer_ids);
-
-  if (is_grouped)
-    group_rows(&selected->rows, arguments->grouping);
-  else if (arguments->view == VIEW_IDS)
     array_sort(&selected->rows, compare_ids);
-  /* After a failed read, no row is not the same as no ID. */
-  if (is_grouped && arguments->view == VIEW_IDS && !seen->read_failure &&
-      arguments_show(arguments, column_named("service")))
-    add_empty_services(&selector);
-  sort_rows(&selected->rows, arguments->order);
+    /* After a failed read, no row is not the same as no ID. */
+    if (arguments->grouping.count && !seen->read_failure &&
+        arguments_show(arguments, column_named("service")))
+      add_empty_services(&selector);
+  }
+  arrange_rows(&selected->rows, arguments);
 }
 
 void selected_clear(struct selected *selected) {
-  FOR_EACH_VALUE (struct path_names, names, &selected->names_by_path) {
-    free(names->names);
-    free(names->targets);
-    free(names->both);
-  }
-  map_clear(&selected->names_by_path);
+  FOR_EACH_VALUE (struct storage_names, names, &selected->names)
+    names_clear(names);
+  map_clear(&selected->names);
   free(selected->rows.items);
 }

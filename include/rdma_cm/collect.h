@@ -16,7 +16,7 @@ void collector_free(struct collector *collector);
 
 /* Never fails as a whole: failures are in the reading. */
 const struct reading *collector_read(struct collector *collector,
-                                     nanoseconds now, bool want_cgroups);
+                                     nanoseconds now, struct wants wants);
 
 /* With ReportEvents: returns when there may be events to read, after
  * `timeout_ms`, or on a signal. */

@@ -21,10 +21,10 @@ struct candidate {
   const char *device;            /* or NULL */
   const char *service;           /* NULL until the rules have named it */
   const char *netns;             /* NULL in our own */
-  /* Names and targets of its sessions, each with its NUL, if wanted. */
-  const char *sessions;
-  uint32_t sessions_size;
-  struct name_list targets; /* see candidate_add_storage */
+  const char *host;              /* of a saved row */
+  struct name_list sessions;     /* their names and targets, if wanted */
+  struct name_list states;       /* the words for a session's or a volume's */
+  struct name_list targets;      /* see candidate_add_storage */
   struct name_list volumes;
   uint8_t role; /* ROLE_COUNT if it has none */
   bool is_up;
@@ -107,6 +107,7 @@ void filter_clear(struct filter *filter);
  * matches everything. */
 struct problem_filter {
   struct filter filter;
+  bool takes_any; /* for a probe, one of them is enough */
 };
 
 /* kind, impact, service, peer, device, target and volume. */

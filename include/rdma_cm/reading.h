@@ -41,6 +41,7 @@ struct tracked_id {
   uint8_t wait;  /* enum wait */
   bool is_stuck; /* it has waited too long */
   bool is_up;
+  bool is_left_over;     /* its sessions have as many newer ones as they use */
   bool is_just_accepted; /* by this host's server, since the last read */
   nanoseconds waiting_since;
   const struct session_group *group; /* NULL if it carries no session */
@@ -96,7 +97,7 @@ struct device {
   bool has_vanished; /* it is gone, and not just left out under a new name */
   int error;         /* negative errno of a failed read */
   bool has_history;  /* false on kernels that do not number their IDs */
-  bool has_programs; /* they hold QPs; asked only while a port is down */
+  bool has_programs; /* they hold QPs that have no ID */
   uint64_t identity; /* of its link, which tracking fills in */
   struct resource_totals totals;
   ARRAY(struct port) ports;
@@ -142,6 +143,7 @@ struct reading {
   bool failure_is_new; /* its device had been well */
   const char *faults[SOURCE_COUNT]; /* NULL for a source that is well */
 
+  bool has_storage; /* it was asked for */
   struct storage storage;
   const struct route *routes; /* as its sessions; NULL while none is down */
 

@@ -80,6 +80,7 @@ struct rule_set {
   string_list warnings; /* each "FILE:LINE:COLUMN: ..." */
   uint64_t version;     /* rises each time that the files are loaded */
   bool needs_cgroups;
+  bool needs_sessions;
   const struct service *other;
   struct map services_by_name;
 };

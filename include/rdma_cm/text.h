@@ -20,8 +20,8 @@ const char *error_with_cause(struct error *error, int status,
 
 enum text_controls { TEXT_ESCAPE_CONTROLS, TEXT_KEEP_ASCII_CONTROLS };
 
-/* Copies `text`, writing control characters and bytes that are not UTF-8 as
- * \xNN. Four times the length of `text` is always room enough. */
+/* Copies `text`, writing control characters, invisible ones and bytes that are
+ * not UTF-8 as \xNN. Four times the length of `text` is always room enough. */
 void text_escape(char *out, size_t size, const char *text,
                  enum text_controls controls);
 

@@ -1,5 +1,7 @@
 #include "rdma_cm/text.h"
 
+#include "rdma_cm/array.h"
+
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -29,6 +31,24 @@ const char *error_with_cause(struct error *error, int status,
   return error->text;
 }
 
+/* Unicode's characters that show nothing, but can reorder, hide or break the
+ * text around them. */
+static bool is_invisible(uint32_t code) {
+  static const uint32_t ranges[][2] = {
+      {0xad, 0xad},       {0x34f, 0x34f},     {0x61c, 0x61c},
+      {0x115f, 0x1160},   {0x180e, 0x180e},   {0x200b, 0x200f},
+      {0x2028, 0x202e},   {0x2060, 0x206f},   {0x3164, 0x3164},
+      {0xfeff, 0xfeff},   {0xffa0, 0xffa0},   {0xfff9, 0xfffb},
+      {0x13430, 0x1343f}, {0x1bca0, 0x1bca3}, {0x1d173, 0x1d17a},
+      {0xe0000, 0xe0fff},
+  };
+
+  for (size_t i = 0; i < LENGTH(ranges); i++)
+    if (code >= ranges[i][0] && code <= ranges[i][1])
+      return true;
+  return false;
+}
+
 /* The length of the printable UTF-8 character at `text`, or 0. mbrtowc would
  * tie the answer to the locale. */
 static size_t printable_length(const unsigned char *text) {
@@ -47,7 +67,8 @@ static size_t printable_length(const unsigned char *text) {
     code = code << 6 | (text[i] & 0x3fU);
   }
   bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
+  bool is_valid = code >= least[length] && code <= 0x10ffff && !surrogate;
+  return is_valid && !is_invisible(code) ? length : 0;
 }
 
 void text_escape(char *out, size_t size, const char *text,

@@ -16,6 +16,7 @@
 
 struct collector {
   const struct settings *settings;
+  struct wants wants; /* in this read */
 
   struct nldev *nldev;
   struct device_finder *finder;
@@ -88,10 +89,10 @@ void collector_wait(struct collector *collector, int timeout_ms) {
   events_wait(collector->events, timeout_ms);
 }
 
-static enum qp_depth qp_depth(const struct settings *settings) {
-  if (settings->wants.bare_qps)
+static enum qp_depth qp_depth(const struct collector *collector) {
+  if (collector->wants.bare_qps)
     return QPS_ALL;
-  return settings->report_qps ? QPS_OF_CONNECTED_IDS : QPS_NONE;
+  return collector->settings->report_qps ? QPS_OF_CONNECTED_IDS : QPS_NONE;
 }
 
 static int read_ids(struct collector *collector, struct device_record *record) {
@@ -107,8 +108,7 @@ static int read_ids(struct collector *collector, struct device_record *record) {
 
   const struct id_reading ids = {table.count, &collector->qps, now};
   status = nldev_read_qps(collector->nldev, &device->info, record->reader,
-                          table.count, qp_depth(collector->settings),
-                          &collector->qps);
+                          table.count, qp_depth(collector), &collector->qps);
   if (status == 0)
     status = array_reserve(&collector->listeners, table.count);
   if (status == 0)
@@ -118,9 +118,10 @@ static int read_ids(struct collector *collector, struct device_record *record) {
     return status;
 
   roles_assign(record, &collector->listeners);
-  ports_count_ids(record);
   device->has_history = table.numbered;
   device->totals = table.totals;
+  ports_count_ids(record);
+  ports_find_programs(record);
   return 0;
 }
 
@@ -140,7 +141,7 @@ static void read_the_rest(struct collector *collector,
   struct device *device = &record->device;
   uint32_t port = 0;
 
-  int status = settings->wants.ports
+  int status = collector->wants.ports
                    ? ports_read_states(record, collector->nldev, &port)
                    : 0;
   if (is_fault(collector, device, status))
@@ -148,12 +149,7 @@ static void read_the_rest(struct collector *collector,
                "cannot read the state of port %s/%" PRIu32, device->title,
                port);
 
-  status = domains_find_programs(device, collector->nldev, &collector->domains);
-  if (is_fault(collector, device, status))
-    NOTE_FAULT(collector, SOURCE_PORTS, status,
-               "cannot tell whether programs use %s", device->title);
-
-  status = settings->wants.messages
+  status = collector->wants.messages
                ? ports_read_messages(record, collector->reading.time, &port)
                : 0;
   if (is_fault(collector, device, status))
@@ -161,7 +157,7 @@ static void read_the_rest(struct collector *collector,
                "cannot read the CM message counters of port %s/%" PRIu32,
                device->title, port);
 
-  status = settings->wants.messages && settings->report_link_errors
+  status = collector->wants.messages && settings->report_link_errors
                ? ports_read_errors(record, collector->nldev, &port)
                : 0;
   if (is_fault(collector, device, status))
@@ -171,8 +167,8 @@ static void read_the_rest(struct collector *collector,
 
   status = settings->report_verbs
                ? domains_update(device, collector->nldev,
-                                settings->wants.verbs_detail, collector->owners,
-                                &collector->domains)
+                                collector->wants.verbs_detail,
+                                collector->owners, &collector->domains)
                : 0;
   if (is_fault(collector, device, status))
     NOTE_FAULT(collector, SOURCE_VERBS, status,
@@ -188,7 +184,7 @@ struct visit {
 static int read_device(void *context) {
   struct visit *visit = context;
 
-  int status = visit->collector->settings->wants.ids
+  int status = visit->collector->wants.ids
                    ? read_ids(visit->collector, visit->record)
                    : 0;
   if (status == 0) {
@@ -393,11 +389,13 @@ static void keep_owners(struct owners *owners, const struct device *device) {
 }
 
 const struct reading *collector_read(struct collector *collector,
-                                     nanoseconds now, bool want_cgroups) {
-  collector->reading = (struct reading){.time = now, .unix_time = time(NULL)};
-  owners_begin_read(collector->owners, now, want_cgroups);
+                                     nanoseconds now, struct wants wants) {
+  collector->wants = wants;
+  collector->reading = (struct reading){
+      .time = now, .unix_time = time(NULL), .has_storage = wants.sessions};
+  owners_begin_read(collector->owners, now, wants.cgroups);
 
-  if (collector->settings->wants.ids)
+  if (collector->wants.ids)
     read_devices(collector);
   if (collector->events)
     read_events(collector);
@@ -408,7 +406,7 @@ const struct reading *collector_read(struct collector *collector,
     read_devices(collector);
   collector->reading.devices = collector->devices.shown.items;
   collector->reading.device_count = collector->devices.shown.count;
-  if (collector->settings->wants.sessions)
+  if (collector->wants.sessions)
     read_storage(collector);
   int status = read_routes(collector);
   if (status)

@@ -50,25 +50,3 @@ int domains_update(struct device *device, struct nldev *nldev, bool in_detail,
     device->domains.items[device->domains.count++] = *tracked;
   return 0;
 }
-
-/* The totals do not say whose the QPs are: the kernel has some on every port,
- * and a daemon may keep a device open with none. A domain has an owner, and
- * unlike a QP costs no firmware command to read. */
-int domains_find_programs(struct device *device, struct nldev *nldev,
-                          struct domain_scratch *scratch) {
-  bool has_a_port_down = false;
-  bool has_programs = false;
-
-  FOR_EACH (port, &device->ports)
-    has_a_port_down |= port->is_down;
-  if (has_a_port_down && resource_total(&device->totals, "ctx", 1) &&
-      resource_total(&device->totals, "qp", 0)) {
-    int status = nldev_read_domains(nldev, &device->info, false, &scratch->read);
-    if (status)
-      return status;
-    FOR_EACH (domain, &scratch->read)
-      has_programs |= !domain->module && domain->objects;
-  }
-  device->has_programs = has_programs;
-  return 0;
-}

@@ -16,8 +16,4 @@ struct domain_scratch {
 int domains_update(struct device *device, struct nldev *nldev, bool in_detail,
                    struct owners *owners, struct domain_scratch *scratch);
 
-/* Sets `has_programs`. Gives 0, or a negative errno and leaves it as it was. */
-int domains_find_programs(struct device *device, struct nldev *nldev,
-                          struct domain_scratch *scratch);
-
 #endif

@@ -77,6 +77,24 @@ void ports_count_ids(struct device_record *record) {
   }
 }
 
+/* NCCL, UCX and MPI use no CM ID. The kernel's totals show their QPs, but not
+ * apart from its own, and to read a QP or its domain can crash it. So its own
+ * are counted whenever no program has the device open. Until then, they are
+ * taken to be those that manage the ports. */
+void ports_find_programs(struct device_record *record) {
+  struct device *device = &record->device;
+  uint64_t bare_qps = resource_total(&device->totals, "qp", 0);
+
+  if (!record->has_reading && device->info.transport != TRANSPORT_IWARP)
+    record->kernel_qps = device->ports.count *
+                         (device->info.transport == TRANSPORT_ROCE ? 1 : 2);
+  FOR_EACH (tracked, &device->ids)
+    bare_qps -= bare_qps && tracked->id.qp_number;
+  if (!resource_total(&device->totals, "ctx", 0))
+    record->kernel_qps = bare_qps;
+  device->has_programs = bare_qps > record->kernel_qps;
+}
+
 typedef int port_reader(const struct device *device, struct port *port,
                         struct port_history *history, void *context);
 
@@ -88,7 +106,8 @@ static int read_each_port(struct device_record *record, port_reader *read,
 
   for (size_t i = 0; i < device->ports.count; i++) {
     struct port_history *history = &record->port_histories.items[i];
-    if (i > 0 && device->ports.count > MAX_IDLE_PORTS_ASKED && !history->has_held_ids)
+    if (i > 0 && device->ports.count > MAX_IDLE_PORTS_ASKED &&
+        !history->has_held_ids)
       continue;
     int status = read(device, &device->ports.items[i], history, context);
     if (status) {
@@ -135,11 +154,6 @@ static uint64_t increase(uint64_t before, uint64_t now) {
   return now < before ? now : now - before;
 }
 
-/* Each program that has the device open has a context. */
-static bool has_contexts(const struct device *device) {
-  return resource_total(&device->totals, "ctx", 0) > 0;
-}
-
 static bool keeps_any(const struct link_errors *errors) {
   for (size_t i = 0; i < LINK_ERROR_COUNT; i++)
     if (errors->is_kept[i])
@@ -152,10 +166,11 @@ static int read_errors(const struct device *device, struct port *port,
                        struct port_history *history, void *nldev) {
   struct link_errors errors;
 
-  if ((!port->ids && !port->new_messages && !has_contexts(device)) ||
+  if ((!port->ids && !port->new_messages && !device->has_programs) ||
       (history->has_errors && !keeps_any(&history->errors)))
     return 0;
-  int status = nldev_get_link_errors(nldev, &device->info, port->number, &errors);
+  int status =
+      nldev_get_link_errors(nldev, &device->info, port->number, &errors);
   port->errors = status ? UNREADABLE : KNOWN;
   if (status)
     return status == -ENODEV ? 0 : status;
@@ -163,7 +178,9 @@ static int read_errors(const struct device *device, struct port *port,
   port->new_errors = errors;
   for (size_t i = 0; i < LINK_ERROR_COUNT; i++)
     port->new_errors.count[i] =
-        history->has_errors ? increase(history->errors.count[i], errors.count[i]) : 0;
+        history->has_errors
+            ? increase(history->errors.count[i], errors.count[i])
+            : 0;
   history->errors = errors;
   history->has_errors = true;
   return 0;
@@ -181,8 +198,8 @@ static bool take_counts(struct message_history *history,
 
   for (size_t group = 0; group < MESSAGE_GROUP_COUNT; group++)
     for (size_t kind = 0; kind < MESSAGE_COUNT; kind++)
-      history->increase.count[group][kind] =
-          increase(history->counts.count[group][kind], counts->count[group][kind]);
+      history->increase.count[group][kind] = increase(
+          history->counts.count[group][kind], counts->count[group][kind]);
   history->counts = *counts;
   return have_changed;
 }

@@ -13,6 +13,7 @@ void ports_begin_read(struct device_record *record);
 
 /* After a good reading of the IDs, and before the next three. */
 void ports_count_ids(struct device_record *record);
+void ports_find_programs(struct device_record *record);
 
 /* These give 0, or the negative errno of a port, which they name in `failed`.
  * The other ports are read all the same. */
@@ -21,6 +22,6 @@ int ports_read_states(struct device_record *record, struct nldev *nldev,
 int ports_read_messages(struct device_record *record, nanoseconds now,
                         uint32_t *failed);
 int ports_read_errors(struct device_record *record, struct nldev *nldev,
- uint32_t *failed);
+                      uint32_t *failed);
 
 #endif

@@ -14,8 +14,9 @@ struct device_record {
   ARRAY(struct port_history) port_histories; /* as device.ports */
   unsigned failures;                         /* in a row */
   unsigned reads_to_recover;
-  uint64_t numbered; /* IDs that the reader has seen made, and not yet told */
-  uint64_t traced;   /* IDs that events have told, and the reader not yet */
+  uint64_t numbered;   /* IDs that the reader has seen made, and not yet told */
+  uint64_t traced;     /* IDs that events have told, and the reader not yet */
+  uint64_t kernel_qps; /* that have no ID */
   bool has_reading;
   bool is_baseline; /* it was there at the first read */
 };

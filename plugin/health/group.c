@@ -39,8 +39,9 @@ static void release_page(void *page) {
   free(((struct page *)page)->entries.items);
 }
 
-const struct schema page_schema = {"pages", sizeof(RECORD), page_fields,
-                                   is_open, release_page, .outlasts_reboot = true};
+const struct schema page_schema = {"pages",      sizeof(RECORD),
+                                   page_fields,  is_open,
+                                   release_page, .outlasts_reboot = true};
 
 void page_resume(struct page *page, nanoseconds now) {
   page->holds_until = now + TIME_TO_RECONNECT;
@@ -56,7 +57,7 @@ static struct page *page_of(const struct health *health,
 /* One that is over stays for the OKAY to tell what became of it. */
 static bool is_needed(const struct entry *entry, const struct page *page) {
   if (entry->episode.began_at)
-    return page || !entry->is_taken_in;
+    return page || !entry->is_taken_in || kinds[entry->finding.kind].is_storage;
   return page && page->problem.is_open && entry->is_told &&
          (entry->finding.kind == PROBLEM_SESSION_DOWN
               ? entry->finding.severity == SEVERITY_FAILURE
@@ -87,7 +88,8 @@ struct grouping {
   int status;
 };
 
-static bool is_a_better_cause(const struct entry *entry, const struct entry *other) {
+static bool is_a_better_cause(const struct entry *entry,
+                              const struct entry *other) {
   return !other || (entry->episode.is_open != other->episode.is_open
                         ? entry->episode.is_open
                         : entry->episode.began_at < other->episode.began_at);
@@ -95,8 +97,9 @@ static bool is_a_better_cause(const struct entry *entry, const struct entry *oth
 
 static void note_topics(struct grouping *grouping, struct entry *entry) {
   for (size_t i = 0; i < MAX_TOPICS && entry->finding.explains[i]; i++) {
-    struct entry **best = map_get(&grouping->explainers, &entry->finding.explains[i],
-                                  sizeof(uint64_t), sizeof(struct entry *));
+    struct entry **best =
+        map_get(&grouping->explainers, &entry->finding.explains[i],
+                sizeof(uint64_t), sizeof(struct entry *));
     if (!best)
       grouping->status = -ENOMEM;
     else if (is_a_better_cause(entry, *best))
@@ -104,19 +107,23 @@ static void note_topics(struct grouping *grouping, struct entry *entry) {
   }
 }
 
-static struct entry *explainer_of(const struct grouping *grouping, uint64_t topic) {
+static struct entry *explainer_of(const struct grouping *grouping,
+                                  uint64_t topic) {
   struct entry **entry = map_find(&grouping->explainers, &topic, sizeof topic);
-  return entry ? *entry : table_find(&grouping->health->findings.entries, topic);
+  return entry ? *entry
+               : table_find(&grouping->health->findings.entries, topic);
 }
 
 /* A finding that has lasted waits for its cause only while that is wrong, and
- * began no more than a read later. So a cause that never opens hides nothing. */
+ * began no more than a read later. So a cause that never opens hides nothing.
+ */
 static bool may_wait_for(const struct findings *findings,
                          const struct entry *entry, const struct entry *cause) {
   return cause->verdict == IS_WRONG &&
          (!entry->episode.is_open ||
-          cause->episode.began_at <=
-              entry->episode.began_at + (findings->now - findings->last_read) * 3 / 2);
+          episode_counts_from(&cause->episode) <=
+              episode_counts_from(&entry->episode) +
+                  (findings->now - findings->last_read) * 3 / 2);
 }
 
 static void place(struct grouping *grouping, struct entry *entry);
@@ -144,14 +151,16 @@ static struct page *page_of_cause(struct grouping *grouping,
 }
 
 static bool is_reconnecting(const struct health *health,
-                            const struct entry *entry, const struct page *page) {
+                            const struct entry *entry,
+                            const struct page *page) {
   return page && page->problem.is_open && entry->is_taken_in &&
          entry->finding.kind == PROBLEM_SESSION_DOWN &&
          !entry->finding.session->is_lost &&
          health->findings.now < page->holds_until;
 }
 
-static struct page *own_page(struct grouping *grouping, const struct entry *entry) {
+static struct page *own_page(struct grouping *grouping,
+                             const struct entry *entry) {
   struct page *page =
       table_get(&grouping->health->pages, hash_text(0, entry->own_page));
 
@@ -209,9 +218,11 @@ static void note_hold(const struct health *health, const struct entry *entry) {
 }
 
 /* What was open before a reboot may be found again, once storage is set up. */
-static bool awaits_judgement(const struct health *health, const struct page *page) {
+static bool awaits_judgement(const struct health *health,
+                             const struct page *page) {
   return page->is_from_before_reboot &&
-         (health->findings.now - health->first_read < health->settings->problem_after ||
+         (health->findings.now - health->first_read <
+              health->settings->problem_after ||
           health->facts.seen->read_failure ||
           health->facts.reading->faults[SOURCE_SESSIONS]);
 }
@@ -225,11 +236,15 @@ static void open_or_close(const struct health *health, struct page *page,
   FOR_EACH (each, &page->entries) {
     const struct entry *entry = *each;
     bool is_found = entry->verdict == IS_WRONG;
+    bool may_be_wrong = is_found || (entry->verdict == IS_IN_DOUBT &&
+                                     health->findings.now < page->holds_until);
 
-    if (entry->is_taken_in && !(is_found && kinds[entry->finding.kind].is_storage))
+    if (entry->is_taken_in &&
+        !(may_be_wrong && kinds[entry->finding.kind].is_storage))
       continue;
     problem->is_wrong |= entry_is_wrong(&health->findings, entry);
-    problem->is_open |= !entry->is_taken_in && is_found && entry->episode.is_open;
+    problem->is_open |=
+        !entry->is_taken_in && is_found && entry->episode.is_open;
     is_kept_open |= entry->episode.is_open || entry->episode.is_wrong;
     page->is_from_before_reboot &= !entry->episode.is_open;
   }

@@ -7,12 +7,15 @@ int check_ports(const struct facts *facts, struct findings *findings) {
 
     if (link->number == PORT_ANY)
       continue;
+    /* If it had recovered, that is no longer so. */
+    if (link->is_gone)
+      found_ending(findings, link->identity, ENDING_UNSEEN);
     if (!link->is_known)
       found_doubt(findings, link->identity);
     else if (link->is_down && link->is_in_use)
-      found_wrong(findings, &(struct finding){PROBLEM_PORT_DOWN, SEVERITY_FAILURE,
-                                              link->identity, link->name,
-                                              .link = link});
+      found_wrong(findings,
+                  &(struct finding){PROBLEM_PORT_DOWN, SEVERITY_FAILURE,
+                                    link->identity, link->name, .link = link});
     else
       found_ending(findings, link->identity,
                    link->is_down ? ENDING_UNUSED : ENDING_RECOVERED);
@@ -46,12 +49,12 @@ int check_devices(const struct facts *facts, struct findings *findings) {
     if (facts->reading->list_failed)
       found_doubt(findings, link->identity);
     else if (link->is_gone)
-      found_wrong(findings,
-                  &(struct finding){PROBLEM_DEVICE_GONE, SEVERITY_FAILURE,
-                                    link->identity, link->name,
-                                    .blames = {port_to_blame(facts->snapshot, link)},
-                                    .explains = {TOPIC_ANY_DEVICE_GONE},
-                                    .link = link});
+      found_wrong(
+          findings,
+          &(struct finding){PROBLEM_DEVICE_GONE, SEVERITY_FAILURE,
+                            link->identity, link->name,
+                            .blames = {port_to_blame(facts->snapshot, link)},
+                            .explains = {TOPIC_ANY_DEVICE_GONE}, .link = link});
     else
       found_ending(findings, link->identity, ENDING_RECOVERED);
   }
@@ -101,7 +104,8 @@ static void add_users(struct story *story, struct problem *problem,
     }
   for (size_t i = 0; i < facts->reading->device_count; i++) {
     const struct device *device = facts->reading->devices[i];
-    const struct device_verdicts *own = &facts->seen->verdicts->devices.items[i];
+    const struct device_verdicts *own =
+        &facts->seen->verdicts->devices.items[i];
     if (device != link->device)
       continue;
     add_ids(story, problem, link, &device->ids, &own->ids);

@@ -26,13 +26,15 @@ static bool is_owed_an_okay(const void *allowance) {
   return ((const struct allowance *)allowance)->has_told_of_excess;
 }
 
-const struct schema allowance_schema = {"allowances", sizeof(RECORD), allowance_fields,
-                                        is_owed_an_okay, .outlasts_reboot = true};
+const struct schema allowance_schema = {"allowances", sizeof(RECORD),
+                                        allowance_fields, is_owed_an_okay,
+                                        .outlasts_reboot = true};
 
 static bool spend(struct health *health, const struct problem *problem) {
   nanoseconds now = health->findings.now;
   struct allowance *allowance = table_get(
-      &health->allowances, hash_text(problem->severity, problem_kind_names[problem->kind]));
+      &health->allowances,
+      hash_text(problem->severity, problem_kind_names[problem->kind]));
   if (!allowance)
     return false;
 
@@ -49,9 +51,11 @@ static bool spend(struct health *health, const struct problem *problem) {
 }
 
 /* There is room for it. */
-static struct notice *add_notice(struct health *health, const struct problem *problem,
+static struct notice *add_notice(struct health *health,
+                                 const struct problem *problem,
                                  bool has_closed) {
-  struct notice *notice = &health->report.notices.items[health->report.notices.count++];
+  struct notice *notice =
+      &health->report.notices.items[health->report.notices.count++];
   *notice = (struct notice){*problem, has_closed};
   return notice;
 }
@@ -59,15 +63,22 @@ static struct notice *add_notice(struct health *health, const struct problem *pr
 bool page_has_spread(const struct page *page) {
   if (kinds[page->problem.kind].is_storage)
     FOR_EACH (entry, &page->entries)
-      if (!(*entry)->is_taken_in && !(*entry)->is_told && (*entry)->verdict == IS_WRONG &&
-          (*entry)->episode.is_open)
+      if (!(*entry)->is_taken_in && !(*entry)->is_told &&
+          (*entry)->verdict == IS_WRONG && (*entry)->episode.is_open)
         return true;
   return false;
 }
 
+/* A new sentence leaves out what is in doubt, so that is to be told again. */
 static void note_as_told(struct page *page, bool is_news) {
-  FOR_EACH (entry, &page->entries)
-    (*entry)->is_told |= (*entry)->verdict == IS_WRONG && (is_news || (*entry)->is_taken_in);
+  FOR_EACH (each, &page->entries) {
+    struct entry *entry = *each;
+
+    if (entry->verdict == IS_WRONG)
+      entry->is_told |= is_news || entry->is_taken_in;
+    else if (entry->verdict == IS_IN_DOUBT && is_news && !entry->is_taken_in)
+      entry->is_told = false;
+  }
   if (is_news) {
     page->told_severity = page->problem.severity;
     page->told_impact = page->problem.impact;
@@ -90,10 +101,12 @@ static bool may_be_told(const struct page *page) {
 
 /* When the last path goes, every page about that volume gets worse. One of them
  * is enough to say so. */
-static bool is_told_by_another(const struct health *health, const struct page *page) {
+static bool is_told_by_another(const struct health *health,
+                               const struct page *page) {
   if (page->worst_volume)
     FOR_EACH (other, &health->sorted)
-      if ((*other)->is_just_told && (*other)->worst_volume == page->worst_volume &&
+      if ((*other)->is_just_told &&
+          (*other)->worst_volume == page->worst_volume &&
           (*other)->problem.impact == page->problem.impact &&
           (*other)->problem.severity >= page->problem.severity)
         return true;
@@ -104,7 +117,8 @@ static void tell_of_change(struct health *health, struct page *page) {
   const struct problem *problem = &page->problem;
 
   if (problem->impact != page->present_impact ||
-      (problem->impact == page->told_impact && problem->severity == page->told_severity))
+      (problem->impact == page->told_impact &&
+       problem->severity == page->told_severity))
     return;
   if (is_told_by_another(health, page))
     note_as_told(page, true);
@@ -119,18 +133,23 @@ static void tell_of_excess(struct health *health, struct allowance *allowance) {
   bool opens = allowance->excess && !allowance->has_told_of_excess;
   bool closes = !allowance->excess && allowance->has_told_of_excess &&
                 allowance->whole_at <= health->findings.now;
-  struct problem problem = {.kind = allowance->kind, .severity = allowance->severity};
+  struct problem problem = {.kind = allowance->kind,
+                            .severity = allowance->severity};
 
   if (opens)
-    say_more(problem.message,
-             "%zu more %s problem%s: too many to tell at once; rdma-cmstat --health "
-             "lists them", allowance->excess, kind, plural(allowance->excess));
+    say_more(
+        problem.message,
+        "%zu more %s problem%s: too many to tell at once; rdma-cmstat --health "
+        "lists them",
+        allowance->excess, kind, plural(allowance->excess));
   if (closes)
     say_more(problem.message, "no %s problem is held back any more", kind);
   allowance->excess = 0;
   if (!opens && !closes)
     return;
-  problem_id(problem.kind, problem.severity == SEVERITY_FAILURE ? "" : "/warnings", problem.id);
+  problem_id(problem.kind,
+             problem.severity == SEVERITY_FAILURE ? "" : "/warnings",
+             problem.id);
   allowance->has_told_of_excess = opens;
   add_notice(health, &problem, closes);
 }
@@ -140,9 +159,11 @@ void pages_tell(struct health *health) {
     struct page *page = *each;
 
     page->is_just_told = false;
-    note_as_told(page, page->problem.is_open && page->problem.severity == SEVERITY_MUTED);
+    note_as_told(page, page->problem.is_open &&
+                           page->problem.severity == SEVERITY_MUTED);
     if (page->has_closed && page->is_owed_an_okay)
-      page_say_ending(page, add_notice(health, &page->problem, true)->problem.message);
+      page_say_ending(
+          page, add_notice(health, &page->problem, true)->problem.message);
     page->is_owed_an_okay &= !page->has_closed;
   }
   FOR_EACH (page, &health->sorted)
@@ -150,7 +171,8 @@ void pages_tell(struct health *health) {
         ((*page)->told_severity == SEVERITY_MUTED || page_has_spread(*page)))
       tell(health, *page);
   FOR_EACH (page, &health->sorted)
-    if (may_be_told(*page) && !(*page)->is_just_told && (*page)->told_severity != SEVERITY_MUTED)
+    if (may_be_told(*page) && !(*page)->is_just_told &&
+        (*page)->told_severity != SEVERITY_MUTED)
       tell_of_change(health, *page);
   FOR_EACH_RECORD (struct allowance, allowance, &health->allowances)
     tell_of_excess(health, allowance);

@@ -25,10 +25,12 @@ static void report(struct findings *findings,
 
   peer_of(session, peer);
   if (!tracked->is_lost) {
-    finding.explains[0] = session->remote.family == FAMILY_NONE
-                              ? hash_text(TOPIC_MODULE_DOWN, session->module)
-                              : topic_of_server(TOPIC_SERVER_DOWN, &session->remote);
-    finding.explains[1] = hash_number(TOPIC_REFUSALS, link ? link->identity : 0);
+    finding.explains[0] =
+        session->remote.family == FAMILY_NONE
+            ? hash_text(TOPIC_MODULE_DOWN, session->module)
+            : topic_of_server(TOPIC_SERVER_DOWN, &session->remote);
+    finding.explains[1] =
+        hash_number(TOPIC_REFUSALS, link ? link->identity : 0);
   }
   found_wrong(findings, &finding);
 }
@@ -39,6 +41,8 @@ int check_sessions(const struct facts *facts, struct findings *findings) {
       found_doubt(findings, tracked->identity);
     else if (tracked->is_down)
       report(findings, tracked);
+    else if (session_is_cut_off(tracked))
+      found_doubt(findings, tracked->identity);
     else
       found_ending(findings, tracked->identity,
                    tracked->session.status == SESSION_UP ? ENDING_RECOVERED
@@ -77,14 +81,16 @@ static bool has_no_active_port(const struct facts *facts) {
   FOR_EACH (link, &facts->snapshot->links)
     if ((*link)->number != PORT_ANY && !(*link)->is_down && !(*link)->is_gone)
       return false;
-  return !facts->reading->failed_reads && !facts->reading->faults[SOURCE_PORTS] &&
+  return !facts->reading->failed_reads &&
+         !facts->reading->faults[SOURCE_PORTS] &&
          facts->settings->devices.selectors.count == 0;
 }
 
 static void say_cause(const struct facts *facts, const struct outage *outage,
                       struct problem *problem) {
   static const char *const phrases[CAUSE_COUNT] = {
-      [CAUSE_NO_ROUTE] = "this host has no route to it by an RDMA port, or has lost its own address",
+      [CAUSE_NO_ROUTE] = "this host has no route to it by an RDMA port, or has "
+                         "lost its own address",
       [CAUSE_PEER_ABSENT] = "its machine does not answer on the link",
       [CAUSE_NO_ANSWER] = "nothing answers over RDMA",
       [CAUSE_REFUSED] = "attempts to connect are refused",
@@ -94,9 +100,13 @@ static void say_cause(const struct facts *facts, const struct outage *outage,
       outage->has_several_causes ? NULL : outage->with_cause;
   char *sentence = problem->message;
 
-  problem->cause = outage->lost ? CAUSE_REMOVED : witness ? witness->cause : CAUSE_NONE;
+  problem->cause = outage->lost ? CAUSE_REMOVED
+                   : witness    ? witness->cause
+                                : CAUSE_NONE;
   if (problem->cause == CAUSE_REMOVED)
-    say_more(sentence, ": the kernel has given up%s; connect again, or run rdma-cmstat --forget %s",
+    say_more(sentence,
+             ": the kernel has given up%s; connect again, or run rdma-cmstat "
+             "--forget %s",
              witness ? " on some" : "", problem->peer);
   else if (problem->cause == CAUSE_NO_ANSWER && witness->machine_answers)
     say_more(sentence, ": its machine answers, but not over RDMA");
@@ -112,8 +122,10 @@ static void say_cause(const struct facts *facts, const struct outage *outage,
 static void say_target(struct problem *problem) {
   char *sentence = problem->message;
 
-  if (problem->targets.count == 1 &&
-      strlen(sentence) + strlen(problem->targets.items[0]) + sizeof "; target " <= SENTENCE_SIZE)
+  if (problem->targets.count == 1 && strlen(sentence) +
+                                             strlen(problem->targets.items[0]) +
+                                             sizeof "; target " <=
+                                         SENTENCE_SIZE)
     say_more(sentence, "; target %s", problem->targets.items[0]);
 }
 

@@ -31,11 +31,15 @@ static const struct field entry_fields[] = {
     {0},
 };
 
-/* On a busy host, suspicions of the other kinds come and go in every read. */
+/* On a busy host, suspicions of these kinds come and go in every read. */
+static bool is_chosen_by_peers(enum problem_kind kind) {
+  return kind == PROBLEM_CONNECTS_FAILING || kind == PROBLEM_STUCK;
+}
+
 static bool is_worth_storing(const void *record) {
   const struct entry *entry = record;
   return entry->episode.is_open || entry->is_told ||
-         (kinds[entry->finding.kind].noun && entry->episode.began_at);
+         (!is_chosen_by_peers(entry->finding.kind) && entry->episode.began_at);
 }
 
 const struct schema entry_schema = {.name = "findings",
@@ -60,13 +64,15 @@ static void turn(struct episode *episode, bool is_wrong, nanoseconds time) {
     episode->began_at = time;
 }
 
-static void settle(struct episode *episode, nanoseconds now, nanoseconds to_open,
-                   nanoseconds to_close) {
-  bool flaps = episode->spells == SPELLS_OF_A_FLAP;
+nanoseconds episode_counts_from(const struct episode *episode) {
+  return episode->spells == SPELLS_OF_A_FLAP ? episode->began_at
+                                             : episode->changed_at;
+}
 
+static void settle(struct episode *episode, nanoseconds now,
+                   nanoseconds to_open, nanoseconds to_close) {
   if (episode->is_wrong)
-    episode->is_open |=
-        has_lasted(flaps ? episode->began_at : episode->changed_at, now, to_open);
+    episode->is_open |= has_lasted(episode_counts_from(episode), now, to_open);
   else if (has_lasted(episode->changed_at, now, to_close))
     *episode = (struct episode){0};
 }
@@ -88,12 +94,14 @@ static bool keeps_failing(const struct findings *findings,
          (finding->time || entry->reads_with_failures >= LEAST_READS);
 }
 
-bool entry_is_wrong(const struct findings *findings, const struct entry *entry) {
+bool entry_is_wrong(const struct findings *findings,
+                    const struct entry *entry) {
   const struct episode *episode = &entry->episode;
 
   if (episode->is_open || !episode->is_wrong)
     return episode->is_wrong;
-  return entry->verdict == IS_WRONG && !kinds[entry->finding.kind].is_intermittent &&
+  return entry->verdict == IS_WRONG &&
+         !kinds[entry->finding.kind].is_intermittent &&
          findings->now - episode->began_at >= entry->finding.patience;
 }
 
@@ -103,7 +111,8 @@ static bool follows_a_pause(const struct findings *findings,
                             const struct entry *entry,
                             const struct finding *finding) {
   return finding->time && !entry->episode.is_open &&
-         finding->time >= entry->last_failure + findings->settings->problem_after &&
+         finding->time >=
+             entry->last_failure + findings->settings->problem_after &&
          !(finding->outcome->repeats && entry->verdict == IS_WRONG) &&
          !keeps_failing(findings, entry);
 }
@@ -137,7 +146,7 @@ void found_wrong(struct findings *findings, const struct finding *finding) {
   struct entry *entry = table_find(&findings->entries, finding->key);
   nanoseconds time = finding->time ? finding->time : findings->now;
 
-  if (!entry && !kinds[finding->kind].noun && finding->kind < PROBLEM_UNREADABLE &&
+  if (!entry && is_chosen_by_peers(finding->kind) &&
       map_count(&findings->entries.records) >= MAX_ENTRIES_FOR_WARNINGS)
     return;
   entry = table_get(&findings->entries, finding->key);
@@ -163,6 +172,9 @@ void found_ending(struct findings *findings, uint64_t key, enum ending ending) {
   /* What has recovered, and is then ended or left idle, has not been lost. */
   if (entry->ending == ENDING_RECOVERED && ending == ENDING_UNUSED &&
       entry->finding.kind == PROBLEM_SESSION_DOWN)
+    return;
+  /* A port that has been forgotten is no longer in use for that very reason. */
+  if (entry->ending >= ENDING_FORGOTTEN && ending == ENDING_UNUSED)
     return;
   entry->ending = entry->ending == ENDING_RECOVERED && ending == ENDING_REMOVED
                       ? ENDING_UNSEEN
@@ -213,7 +225,8 @@ void findings_begin_read(struct findings *findings, nanoseconds now) {
   }
 }
 
-static void settle_failures(const struct findings *findings, struct entry *entry) {
+static void settle_failures(const struct findings *findings,
+                            struct entry *entry) {
   if (entry->verdict == IS_WRONG)
     entry->episode.is_open |= keeps_failing(findings, entry);
   else if (has_lasted(entry->last_failure, findings->now,

@@ -17,6 +17,9 @@ static inline struct episode episode_open_since(nanoseconds time) {
   return (struct episode){time, time, 1, .is_wrong = true, .is_open = true};
 }
 
+/* While it is wrong: the time from which it must last, to open. */
+nanoseconds episode_counts_from(const struct episode *episode);
+
 /* Takes one read, in which it is wrong or right. */
 void episode_take(struct episode *episode, bool is_wrong, nanoseconds now,
                   nanoseconds after);

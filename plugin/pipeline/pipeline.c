@@ -90,10 +90,12 @@ const struct reading *pipeline_collect(struct pipeline *pipeline) {
   state_read(pipeline->state);
   pipeline->rules_are_broken =
       rule_files_refresh(pipeline->rule_files, &pipeline->rules_failure) != 0;
-  return collector_read(
-      pipeline->collector, now,
-      settings->wants.cgroups || settings->cgroup_names.count ||
-          rule_files_set(pipeline->rule_files)->needs_cgroups);
+
+  const struct rule_set *rules = rule_files_set(pipeline->rule_files);
+  struct wants wants = settings->wants;
+  wants.cgroups |= settings->cgroup_names.count || rules->needs_cgroups;
+  wants.sessions |= rules->needs_sessions;
+  return collector_read(pipeline->collector, now, wants);
 }
 
 static struct observation observe(struct pipeline *pipeline,

@@ -92,7 +92,15 @@ static struct fact port(const struct candidate *it) {
 }
 
 static struct fact session(const struct candidate *it) {
-  return (struct fact){it->sessions, it->sessions_size, 0};
+  return (struct fact){it->sessions.bytes, it->sessions.size, 0};
+}
+
+static struct fact storage_state(const struct candidate *it) {
+  return (struct fact){it->states.bytes, it->states.size, 0};
+}
+
+static struct fact host(const struct candidate *it) {
+  return name_fact(it->host, 0);
 }
 
 static struct fact netns(const struct candidate *it) {
@@ -144,6 +152,8 @@ const struct key filter_keys[] = {
     KEY(session, &name_type, FOR_COMMAND, NULL,
         "name or target of a storage session"),
     KEY(netns, &name_type, FOR_COMMAND, NULL, "another network namespace"),
+    KEY(host, &name_type, FOR_COMMAND, NULL, "with --from, the host's name"),
+    KEY(storage_state, &name_type, FOR_COMMAND, NULL, NULL),
     KEY(family, &family_type, FOR_COMMAND, NULL, NULL),
     KEY(stuck, &number_type, FOR_COMMAND, NULL, NULL),
 };

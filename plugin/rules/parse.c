@@ -258,6 +258,8 @@ int rule_set_parse(struct rule_set *set, const struct rules_text *texts,
   if (status)
     rule_set_clear(set);
   set->needs_cgroups = uses_key(set, key_named("cgroup"));
+  set->needs_sessions =
+      uses_key(set, key_named("target")) || uses_key(set, key_named("volume"));
   return status;
 }
 

@@ -32,14 +32,23 @@ static bool allows(const struct problem_filter *filter, size_t key,
   return filter_allows(&filter->filter, &problem_keys[key], fact);
 }
 
-static bool allows_all(const struct problem_filter *filter, size_t key,
-                       const string_list *names) {
+static bool allows_name(const struct problem_filter *filter, size_t key,
+                        const char *name) {
+  if (key != PEER)
+    return allows(filter, key, name_fact(name, 0));
+  const struct endpoint peer = endpoint_from_text(name);
+  return allows(filter, key, address_fact(&peer));
+}
+
+static bool allows_names(const struct problem_filter *filter, size_t key,
+                         const string_list *names) {
+  size_t allowed = 0;
+
   if (!filter_has(&filter->filter, &problem_keys[key]))
     return true;
   FOR_EACH (name, names)
-    if (!allows(filter, key, name_fact(*name, 0)))
-      return false;
-  return names->count > 0;
+    allowed += allows_name(filter, key, *name);
+  return allowed && (filter->takes_any || allowed == names->count);
 }
 
 /* A link is DEVICE or DEVICE/PORT, and DEVICE may be NAME@NETNS. */
@@ -61,15 +70,14 @@ static bool allows_link(const struct problem_filter *filter, const char *link) {
 
 bool problem_filter_matches(const struct problem_filter *filter,
                             const struct problem *problem) {
-  const struct endpoint peer = endpoint_from_text(problem->peer);
-
   return allows(filter, KIND, name_fact("", problem->kind)) &&
          allows(filter, IMPACT, name_fact("", problem->impact)) &&
-         allows(filter, PEER, address_fact(&peer)) &&
+         (problem->peers.count ? allows_names(filter, PEER, &problem->peers)
+                               : allows_name(filter, PEER, problem->peer)) &&
          allows_link(filter, problem->link) &&
-         allows_all(filter, SERVICE, &problem->services) &&
-         allows_all(filter, TARGET, &problem->targets) &&
-         allows_all(filter, VOLUME, &problem->volumes);
+         allows_names(filter, SERVICE, &problem->services) &&
+         allows_names(filter, TARGET, &problem->targets) &&
+         allows_names(filter, VOLUME, &problem->volumes);
 }
 
 void problem_filter_clear(struct problem_filter *filter) {

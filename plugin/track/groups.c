@@ -13,6 +13,7 @@ struct group_entry {
   struct session_group group;
   struct group_key key;
   size_t ids;
+  size_t surplus; /* over what its sessions can use */
   /* One of those. */
   const struct device *device;
   const struct tracked_id *example;
@@ -21,7 +22,8 @@ struct group_entry {
 static struct group_key key_of(const struct expected_session *expected) {
   const struct session *session = &expected->tracked.session;
   return (struct group_key){session->module, session->remote.address,
-                           session->remote.port, expected->bound_to.address, expected->tracked.is_lost};
+                            session->remote.port, expected->bound_to.address,
+                            expected->tracked.is_lost};
 }
 
 static int compare_keys(const struct group_key *a, const struct group_key *b) {
@@ -36,8 +38,10 @@ static int compare_keys(const struct group_key *a, const struct group_key *b) {
 }
 
 static int by_group_and_name(const void *a_pointer, const void *b_pointer) {
-  const struct expected_session *a = *(struct expected_session *const *)a_pointer;
-  const struct expected_session *b = *(struct expected_session *const *)b_pointer;
+  const struct expected_session *a =
+      *(struct expected_session *const *)a_pointer;
+  const struct expected_session *b =
+      *(struct expected_session *const *)b_pointer;
   const struct group_key a_key = key_of(a);
   const struct group_key b_key = key_of(b);
   int order = compare_keys(&a_key, &b_key);
@@ -61,8 +65,8 @@ static void make_groups(struct tracker *tracker) {
 
     if (!entry || compare_keys(&key, &entry->key) != 0) {
       entry = &tracker->groups.items[tracker->groups.count++];
-      *entry = (struct group_entry){{&tracker->snapshot.sessions.items[i], 0, true},
-                                   .key = key};
+      *entry = (struct group_entry){
+          {&tracker->snapshot.sessions.items[i], 0, true}, .key = key};
     }
     entry->group.session_count++;
     entry->group.is_down &= expected->tracked.is_down;
@@ -75,11 +79,12 @@ static bool may_carry_a_session(const struct tracked_id *tracked) {
 }
 
 static struct group_entry *find_group(const struct tracker *tracker,
-                                    const struct cm_id *id) {
+                                      const struct cm_id *id) {
   struct group_key key = {id->module, id->remote.address, id->remote.port,
-                         id->local.address, false};
-  struct group_entry *entry = bsearch(
-      &key, tracker->groups.items, tracker->groups.count, sizeof *entry, by_key);
+                          id->local.address, false};
+  struct group_entry *entry =
+      bsearch(&key, tracker->groups.items, tracker->groups.count, sizeof *entry,
+              by_key);
   if (entry)
     return entry;
   key.local = (struct address){0};
@@ -88,13 +93,14 @@ static struct group_entry *find_group(const struct tracker *tracker,
 }
 
 static void set_groups(const struct tracker *tracker,
-                      const struct device *device) {
+                       const struct device *device) {
   FOR_EACH (tracked, &device->ids) {
     struct group_entry *entry =
         tracker->groups.count && may_carry_a_session(tracked)
             ? find_group(tracker, &tracked->id)
             : NULL;
     tracked->group = entry ? &entry->group : NULL;
+    tracked->is_left_over = false;
     if (entry) {
       entry->ids++;
       entry->device = device;
@@ -146,7 +152,8 @@ static void learn_from_ids(struct expected_session *expected,
   struct session *session = &tracked->session;
 
   tracked->ids = entry->ids;
-  if (entry->group.session_count > 1 && tracked->is_down && !entry->group.is_down)
+  if (entry->group.session_count > 1 && tracked->is_down &&
+      !entry->group.is_down)
     tracked->ids = 0;
   else if (entry->group.session_count > 1 && session->queues &&
            session->queues < entry->ids)
@@ -204,7 +211,8 @@ static void follow_device(const struct tracker *tracker,
       link_find(tracker, expected->device_identity, PORT_ANY);
   if (!own || !own->link.device)
     return;
-  memcpy(tracked->session.device, own->link.device->info.name, DEVICE_NAME_SIZE);
+  memcpy(tracked->session.device, own->link.device->info.name,
+         DEVICE_NAME_SIZE);
   /* Just after a reset, sysfs may still show a session of the old device. */
   if (expected->source && !tracked->is_down &&
       (tracked->ids || own->back_at != tracker->reading->time))
@@ -232,8 +240,36 @@ static bool learn_peers(struct tracker *tracker) {
   return has_learnt;
 }
 
+static size_t surplus_of(const struct group_entry *entry,
+                         struct expected_session *const *sessions) {
+  size_t queues = 0;
+
+  for (size_t i = 0; i < entry->group.session_count; i++) {
+    const struct tracked_session *tracked = &sessions[i]->tracked;
+    if (!tracked->is_known || !tracked->session.queues)
+      return 0;
+    queues += tracked->is_down ? 0 : tracked->session.queues;
+  }
+  return entry->ids > queues ? entry->ids - queues : 0;
+}
+
+/* After it has reconnected, iSER keeps the old ID in `connect` until the peer
+ * answers its hang-up, which one that has forgotten the connection never does.
+ * IDs come oldest first. */
+static void mark_left_overs(const struct tracker *tracker) {
+  FOR_EACH_DEVICE (device, tracker->reading)
+    FOR_EACH (tracked, &device->ids) {
+      struct group_entry *entry =
+          tracked->group ? find_group(tracker, &tracked->id) : NULL;
+      tracked->is_left_over = entry && entry->surplus;
+      if (tracked->is_left_over)
+        entry->surplus--;
+    }
+}
+
 int groups_join(struct tracker *tracker) {
   size_t place = 0;
+  bool has_surplus = false;
   int status = array_reserve(&tracker->groups, tracker->shown.count);
 
   if (status == 0)
@@ -244,7 +280,9 @@ int groups_join(struct tracker *tracker) {
   if (learn_peers(tracker))
     join(tracker);
 
-  FOR_EACH (entry, &tracker->groups)
+  FOR_EACH (entry, &tracker->groups) {
+    entry->surplus = surplus_of(entry, &tracker->shown.items[place]);
+    has_surplus |= entry->surplus > 0;
     for (size_t i = 0; i < entry->group.session_count; i++) {
       struct expected_session *expected = tracker->shown.items[place];
       learn_from_ids(expected, entry);
@@ -252,5 +290,8 @@ int groups_join(struct tracker *tracker) {
       expected->was_joined = true;
       expected->place = place++;
     }
+  }
+  if (has_surplus)
+    mark_left_overs(tracker);
   return status;
 }

@@ -30,7 +30,8 @@ static void identify(struct tracker *tracker,
   FOR_EACH_DEVICE (device, tracker->reading) {
     if (device->reading == READING_GONE)
       continue;
-    struct expected_link *found = link_find(tracker, device->identity, PORT_ANY);
+    struct expected_link *found =
+        link_find(tracker, device->identity, PORT_ANY);
     if (!found)
       FOR_EACH_RECORD (struct expected_link, expected, &tracker->links)
         if (is_device(expected) && !expected->link.device &&
@@ -126,11 +127,10 @@ static bool is_out_of_sight(const struct tracker *tracker,
 
   if (device)
     return !device->has_vanished;
-  return expected->netns[0]
-             ? !tracker->settings->all_namespaces ||
-                   tracker->reading->faults[SOURCE_NAMESPACES]
-             : !selection_includes(&tracker->settings->devices,
-                                   expected->link.name);
+  return expected->netns[0] ? !tracker->settings->all_namespaces ||
+                                  tracker->reading->faults[SOURCE_NAMESPACES]
+                            : !selection_includes(&tracker->settings->devices,
+                                                  expected->link.name);
 }
 
 static void drop(struct tracker *tracker, struct expected_link *expected,
@@ -153,8 +153,10 @@ int links_update(struct tracker *tracker) {
   identify(tracker, is_the_same);
   identify(tracker, has_its_name);
   FOR_EACH_DEVICE (device, tracker->reading) {
-    struct expected_link *left = device->reading == READING_GONE
-        ? link_find(tracker, device->identity, PORT_ANY) : NULL;
+    struct expected_link *left =
+        device->reading == READING_GONE
+            ? link_find(tracker, device->identity, PORT_ANY)
+            : NULL;
     if (left && !left->link.device)
       left->link.device = device;
     if (device->reading != READING_GONE && update_device(tracker, device))
@@ -200,7 +202,8 @@ static void settle_port(struct tracker *tracker, struct expected_link *expected,
       (port && expected->has_been_active && link->device->has_programs);
 
   /* After a reload of the driver, the port is new and has never held an ID. */
-  expected->held_ids |= !port && link->is_down && link->is_in_use;
+  expected->held_ids |= (!port || device->back_at == tracker->reading->time) &&
+                        link->is_down && link->is_in_use;
   if (link->is_known && !link->is_down)
     link->has_other_clients = port->clients > expected->session_ids;
   link->is_gone = device->link.is_gone;

@@ -78,7 +78,8 @@ static struct expected_session *find_replaced(const struct tracker *tracker,
 }
 
 static int add(struct tracker *tracker, size_t index, bool is_any_missing) {
-  const struct session *source = tracker->reading->storage.sessions.items[index];
+  const struct session *source =
+      tracker->reading->storage.sessions.items[index];
   struct expected_session *replaced =
       is_any_missing ? find_replaced(tracker, source) : NULL;
   struct expected_session *expected =
@@ -102,7 +103,8 @@ static int add(struct tracker *tracker, size_t index, bool is_any_missing) {
 }
 
 static int take_listing(struct tracker *tracker) {
-  const struct session *const *listed = tracker->reading->storage.sessions.items;
+  const struct session *const *listed =
+      tracker->reading->storage.sessions.items;
   size_t count = tracker->reading->storage.sessions.count;
   size_t known = 0;
 
@@ -144,7 +146,8 @@ static bool has_a_neighbour_down(const struct tracker *tracker,
 }
 
 /* A session can go in the middle of a read, after its device and its port's
- * messages were read. So one that went from up is judged by the next read too. */
+ * messages were read. So one that went from up is judged by the next read too.
+ */
 static enum presence judge_absence(const struct tracker *tracker,
                                    struct expected_session *expected) {
   const struct tracked_session *tracked = &expected->tracked;
@@ -201,7 +204,8 @@ static enum ending follow_absence(const struct tracker *tracker,
   const struct reading *reading = tracker->reading;
 
   if (expected->presence == PRESENCE_RESTORED &&
-      (reading->faults[SOURCE_SESSIONS] || reading->list_failed))
+      (!reading->has_storage || reading->faults[SOURCE_SESSIONS] ||
+       reading->list_failed))
     return ENDING_UNSEEN;
   note_presence(tracker, &expected->absence, false);
   if (expected->presence != PRESENCE_LOST)

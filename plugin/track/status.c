@@ -32,7 +32,8 @@ static enum wait wait_of(const struct tracked_id *tracked) {
 static bool is_cut_off(const struct device *device,
                        const struct tracked_id *tracked) {
   const struct port *port = device_port(device, tracked->id.port);
-  return (port && port->is_down) || (tracked->group && tracked->group->is_down);
+  return (port && port->is_down) || tracked->is_left_over ||
+         (tracked->group && tracked->group->is_down);
 }
 
 void status_update(const struct device *device, nanoseconds now,
@@ -42,8 +43,8 @@ void status_update(const struct device *device, nanoseconds now,
       tracked->waiting_since = now;
     bool was_unaccepted = tracked->opened || tracked->wait == WAIT_ACCEPT;
     tracked->wait = (uint8_t)wait_of(tracked);
-    tracked->is_just_accepted = was_unaccepted && tracked->role == ROLE_SERVER &&
-                                tracked->id.qp_number;
+    tracked->is_just_accepted =
+        was_unaccepted && tracked->role == ROLE_SERVER && tracked->id.qp_number;
     tracked->is_stuck = tracked->wait != WAIT_NONE &&
                         now - tracked->waiting_since >= stuck_after;
     tracked->is_up = tracked->id.state == CM_CONNECT &&

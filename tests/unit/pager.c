@@ -21,6 +21,7 @@ static struct told as_told(const struct problem *problem) {
   memcpy(told.id, problem->id, sizeof told.id);
   memcpy(told.message, problem->message, sizeof told.message);
   memcpy(told.peer, problem->peer, sizeof told.peer);
+  join(told.sessions, &problem->sessions);
   join(told.targets, &problem->targets);
   join(told.volumes, &problem->volumes);
   return told;
@@ -35,7 +36,8 @@ void pager_take(const struct health_report *health) {
     while (place < end && strcmp(place->id, pager.last.id) != 0)
       place++;
     assert_true(place < end || !notice->has_closed);
-    if (place < end && !notice->has_closed && place->kind > PROBLEM_LISTENER_GONE)
+    if (place < end && !notice->has_closed &&
+        place->kind > PROBLEM_LISTENER_GONE)
       assert_int_not_equal(place->severity, pager.last.severity);
     assert_true(pager.open_count < LENGTH(pager.open));
     pager.open_count += place == end;

@@ -12,6 +12,7 @@ struct told {
   enum impact impact;
   char message[SENTENCE_SIZE];
   char peer[SENTENCE_SIZE];
+  char sessions[SENTENCE_SIZE];
   char targets[SENTENCE_SIZE];
   char volumes[SENTENCE_SIZE];
 };

@@ -7,20 +7,24 @@ static void add_volumes(struct storage *storage) {
   static struct volume_path paths[MOST_SESSIONS][4];
 
   storage->volumes.items = volumes;
-  for (const struct staged *each = stage.sessions; each < stage.sessions + stage.count; each++) {
+  for (const struct staged *each = stage.sessions;
+       each < stage.sessions + stage.count; each++) {
     size_t i = 0;
 
     if (!each->is_listed || !each->volume)
       continue;
-    while (i < storage->volumes.count && strcmp(volumes[i].name, each->volume) != 0)
+    while (i < storage->volumes.count &&
+           strcmp(volumes[i].name, each->volume) != 0)
       i++;
     if (i == storage->volumes.count)
       volumes[storage->volumes.count++] =
           (struct volume){each->volume, each->session.target, paths[i], 0};
     struct volume_path *path = &paths[i][volumes[i].path_count++];
-    *path = (struct volume_path){&each->session, each->name, "rdma", "optimized", PATH_USABLE};
+    *path = (struct volume_path){&each->session, each->name, "rdma",
+                                 "optimized", PATH_USABLE};
     if (each->is_standby)
-      *path = (struct volume_path){&each->session, each->name, "rdma", "inaccessible", PATH_STANDBY};
+      *path = (struct volume_path){&each->session, each->name, "rdma",
+                                   "inaccessible", PATH_STANDBY};
     if (each->session.status == SESSION_DOWN)
       path->status = PATH_DOWN;
   }
@@ -43,6 +47,7 @@ static void add_sessions(struct reading *reading) {
         stage.session_fault ? &unreadable[i] : &stage.sessions[i].session;
   }
   reading->routes = routes;
+  reading->has_storage = true;
   reading->faults[SOURCE_SESSIONS] = stage.session_fault;
   if (!stage.session_fault)
     add_volumes(storage);
@@ -58,8 +63,11 @@ static void amend(struct reading *reading) {
     stage.messages[0][1].count[MESSAGES_RECEIVED][MESSAGE_REJ] = stage.refusals;
   FOR_EACH_DEVICE (device, reading)
     FOR_EACH (port, &device->ports) {
+      if (port->number >= LENGTH(*stage.messages))
+        break;
       port->messages = KNOWN;
-      port->new_messages = &stage.messages[device->info.index % 64][port->number];
+      port->new_messages =
+          &stage.messages[device->info.index % 64][port->number];
     }
   stage.outcome.time = reading->time;
   for (size_t i = 0; i < stage.failures; i++)
@@ -78,17 +86,24 @@ int stage_setup(void **state) {
 }
 
 struct staged *stage_session(const char *module, struct model_device *device,
-                             uint32_t port, const char *peer, const char *target,
-                             const char *volume) {
+                             uint32_t port, const char *peer,
+                             const char *target, const char *volume) {
   struct staged *staged = &stage.sessions[stage.count];
 
   *staged = (struct staged){
-      .session = {module, staged->name, target, .remote = endpoint_from_text(peer),
-                  .queues = 1, .is_removed_by_kernel = strcmp(module, "nvme_rdma") == 0},
-      .volume = volume, .device = device, .port = port};
+      .session = {module, staged->name, target,
+                  .remote = endpoint_from_text(peer), .queues = 1,
+                  .is_removed_by_kernel = strcmp(module, "nvme_rdma") == 0},
+      .volume = volume,
+      .device = device,
+      .port = port};
   staged->session.remote.port = 4420;
   snprintf(staged->name, sizeof staged->name, "s%u", (unsigned)stage.count++);
   snprintf(staged->peer, sizeof staged->peer, "%s", peer);
+  /* A host with several rails binds each session to its port's address. */
+  snprintf(staged->own, sizeof staged->own, "198.51.%u.%u",
+           (unsigned)device->index % 256, (unsigned)port);
+  staged->session.local = endpoint_from_text(staged->own);
   stage_set(staged, SESSION_UP);
   return staged;
 }
@@ -109,9 +124,14 @@ void stage_set(struct staged *staged, enum session_status status) {
   staged->session.status = status;
   if (status == SESSION_UP)
     model_add_id(staged->device,
-                 CONNECTED(.module = staged->session.module, .qp_number = 17,
-                           .local_port = local_port_of(staged), .remote = staged->peer,
-                           .remote_port = 4420))->port = staged->port;
+                 (struct model_id){.port = staged->port,
+                                   .state = CM_CONNECT,
+                                   .module = staged->session.module,
+                                   .qp_number = 17,
+                                   .local = staged->own,
+                                   .local_port = local_port_of(staged),
+                                   .remote = staged->peer,
+                                   .remote_port = 4420});
 }
 
 void stage_remove(struct staged *staged) {
@@ -121,7 +141,8 @@ void stage_remove(struct staged *staged) {
 
 uint64_t *stage_count(const struct staged *staged, enum message_group group,
                       enum cm_message message) {
-  return &stage.messages[staged->device->index % 64][staged->port].count[group][message];
+  return &stage.messages[staged->device->index % 64][staged->port]
+              .count[group][message];
 }
 
 void stage_disconnect(struct staged *staged) {

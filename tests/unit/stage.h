@@ -12,6 +12,7 @@ struct staged {
   struct session session;
   char name[16];
   char peer[ADDRESS_TEXT_SIZE];
+  char own[ADDRESS_TEXT_SIZE];
   const char *volume; /* or NULL */
   bool is_standby;
   bool is_listed;
@@ -38,14 +39,15 @@ int stage_setup(void **state);
 
 /* It is up. The text of `target` and `volume` must last. */
 struct staged *stage_session(const char *module, struct model_device *device,
-                             uint32_t port, const char *peer, const char *target,
-                             const char *volume);
+                             uint32_t port, const char *peer,
+                             const char *target, const char *volume);
 
 /* These add or remove its ID too. */
 void stage_set(struct staged *staged, enum session_status status);
 void stage_remove(struct staged *staged);
 
-/* `nvme disconnect`; and a loss that comes and is given up between two reads. */
+/* `nvme disconnect`; and a loss that comes and is given up between two reads.
+ */
 void stage_disconnect(struct staged *staged);
 void stage_drop(struct staged *staged);
 

@@ -73,8 +73,11 @@ static bool read_with_fault(enum model_fault fault, size_t call) {
   return was_reached;
 }
 
+/* A quick run takes only every so many of the faults and places. */
+static unsigned stride(void) { return (unsigned)extent("STRIDE", 1); }
+
 TEST(each_call_of_a_first_read_fails_in_turn) {
-  for (enum model_fault fault = FAULT_EINTR; fault < FAULT_COUNT; fault++) {
+  for (unsigned fault = FAULT_EINTR; fault < FAULT_COUNT; fault += stride()) {
     size_t call = 0;
     do
       start_over(250);
@@ -87,7 +90,7 @@ TEST(each_call_of_a_first_read_fails_in_turn) {
 TEST(calls_of_a_steady_read_fail_in_turn) {
   make_scene(LARGE);
   rig_read();
-  for (enum model_fault fault = FAULT_EINTR; fault < FAULT_COUNT; fault++)
+  for (unsigned fault = FAULT_EINTR; fault < FAULT_COUNT; fault += stride())
     for (size_t call = 1;; call += call > 18 && call < 140 ? 41 : 1) {
       model_remove_ids(first, 2, 1);
       model_add_id(first, CONNECTED(.module = "nvme_rdma"));
@@ -104,7 +107,7 @@ TEST(calls_of_a_first_read_by_gets_fail_in_turn) {
   enum { HUGE = 18000, CALLS_AT_EACH_END = 20 };
   size_t calls = 0;
 
-  for (size_t i = 0; i <= (size_t)2 * CALLS_AT_EACH_END; i++) {
+  for (size_t i = 0; i <= (size_t)2 * CALLS_AT_EACH_END; i += stride()) {
     start_over(LARGE);
     model_remove_ids(first, 0, 1);
     model_remove_ids(first, 200, LARGE - 201);

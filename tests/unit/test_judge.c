@@ -7,7 +7,14 @@
  * 5. A probe finds every problem that the watcher has open. */
 #include "stage.h"
 
-enum { DEVICES = 2, LINKS = 3, SESSIONS = 7, VOLUMES = 4, AFTER = 20, STEPS = 120 };
+enum {
+  DEVICES = 2,
+  LINKS = 3,
+  SESSIONS = 7,
+  VOLUMES = 4,
+  AFTER = 20,
+  STEPS = 120
+};
 
 static const struct plan {
   const char *module, *peer, *target, *volume;
@@ -21,7 +28,8 @@ static const struct plan {
     {"rpcrdma", "192.0.2.10", "nfs:/", "/mnt", 1},
     {"ib_iser", "192.0.2.8", "iqn.d", NULL, 2},
 };
-static const char *const volumes[VOLUMES] = {"nvme0n1", "nvme1n1", "nvme2n1", "/mnt"};
+static const char *const volumes[VOLUMES] = {"nvme0n1", "nvme1n1", "nvme2n1",
+                                             "/mnt"};
 static const struct {
   size_t device;
   uint32_t port;
@@ -41,7 +49,8 @@ static struct world {
   bool was_blind;
   unsigned calm_reads; /* since the last event */
   /* For how long the watcher has been able to see each wrong, in seconds. */
-  unsigned session_wrong[SESSIONS], link_wrong[LINKS], volume_wrong[VOLUMES], blind;
+  unsigned session_wrong[SESSIONS], link_wrong[LINKS], volume_wrong[VOLUMES][2],
+      blind;
 } world;
 
 #define judge(condition, ...)                                                  \
@@ -58,15 +67,20 @@ static struct model_device *device_of(size_t link) {
   return world.devices[links[link].device];
 }
 
-static bool works(size_t link) { return device_of(link) && !world.is_down[link]; }
+static bool works(size_t link) {
+  return device_of(link) && !world.is_down[link];
+}
 
-static bool is_nvme(size_t i) { return stage.sessions[i].session.is_removed_by_kernel; }
+static bool is_nvme(size_t i) {
+  return stage.sessions[i].session.is_removed_by_kernel;
+}
 
 static bool is_blind(void) {
   bool has_error = false;
 
   for (size_t i = 0; i < DEVICES; i++)
-    has_error |= world.devices[i] && (world.devices[i]->error || world.devices[i]->port_error);
+    has_error |= world.devices[i] &&
+                 (world.devices[i]->error || world.devices[i]->port_error);
   return has_error || stage.session_fault;
 }
 
@@ -83,7 +97,8 @@ static void bring_up(size_t i) {
       (world.truths[i] != DOWN && !is_seen_as_it_is(i)))
     return;
   if (world.truths[i] != DOWN && is_nvme(i))
-    snprintf(staged->name, sizeof staged->name, "s%u", (unsigned)i + 10 * model_random(2));
+    snprintf(staged->name, sizeof staged->name, "s%u",
+             (unsigned)i + 10 * model_random(2));
   stage_set(staged, SESSION_UP);
   world.truths[i] = UP;
   /* It shows where it is before anything else befalls it. */
@@ -91,7 +106,8 @@ static void bring_up(size_t i) {
 }
 
 static void take_down(size_t i) {
-  if (world.truths[i] != UP || world.seen[i] == NOT_MEANT || world.seen[i] == LOST)
+  if (world.truths[i] != UP || world.seen[i] == NOT_MEANT ||
+      world.seen[i] == LOST)
     return;
   stage_set(&stage.sessions[i], SESSION_DOWN);
   world.truths[i] = DOWN;
@@ -181,7 +197,8 @@ static void rename_device(size_t i) {
 
   if (!world.devices[device] || world.is_stopped || world.calm_reads < 1)
     return;
-  snprintf(world.names[device], sizeof *world.names, "dev%c%u", (int)('a' + device), model_random(4));
+  snprintf(world.names[device], sizeof *world.names, "dev%c%u",
+           (int)('a' + device), model_random(4));
   memcpy(world.devices[device]->name, world.names[device], sizeof *world.names);
 }
 
@@ -229,7 +246,8 @@ static void forget(size_t i) {
 }
 
 static void stay_calm(void) {
-  for (unsigned passed = 0; passed <= AFTER + world.interval; passed += world.interval)
+  for (unsigned passed = 0; passed <= AFTER + world.interval;
+       passed += world.interval)
     step();
 }
 
@@ -293,31 +311,45 @@ static bool is_about(const struct told *told, size_t link) {
            strstr(told->message, "has vanished") ? "device" : "port",
            (int)('a' + links[link].device));
   name = strstr(told->message, start);
-  return name && (*start == 'd' || told->kind == PROBLEM_DEVICE_GONE ||
-                  (uint32_t)(name[strlen(start) + 2] - '0') == links[link].port);
+  return name &&
+         (*start == 'd' || told->kind == PROBLEM_DEVICE_GONE ||
+          (uint32_t)(name[strlen(start) + 2] - '0') == links[link].port);
 }
 
 static bool is_link_covered(size_t link) {
   for (size_t i = 0; i < pager.open_count; i++)
-    if (is_about(&pager.open[i], link) || strstr(pager.open[i].message, "too many"))
+    if (is_about(&pager.open[i], link) ||
+        strstr(pager.open[i].message, "too many"))
       return true;
   return false;
 }
 
 static bool is_session_covered(size_t session) {
-  for (const struct told *told = pager.open; told < pager.open + pager.open_count; told++)
-    if (told->kind == PROBLEM_SESSION_DOWN && strcmp(told->peer, plans[session].peer) == 0 &&
-        lists(told->targets, plans[session].target))
+  for (const struct told *told = pager.open;
+       told < pager.open + pager.open_count; told++)
+    if (lists(told->targets, plans[session].target) &&
+        (told->kind == PROBLEM_SESSION_DOWN
+             ? strcmp(told->peer, plans[session].peer) == 0
+             : told->kind < PROBLEM_SESSION_DOWN &&
+                   lists(told->sessions, stage.sessions[session].name)))
       return true;
   return is_link_covered(plans[session].link);
 }
 
+/* When the last path goes, one notification speaks for all the volume's pages.
+ */
 static bool is_stop_covered(const char *volume) {
+  for (size_t i = 0; i < pager.open_count; i++)
+    if (pager.open[i].impact == IMPACT_STOPPED &&
+        lists(pager.open[i].volumes, volume))
+      return true;
   FOR_EACH (problem, &rig.report->health->problems)
     FOR_EACH (name, &(*problem)->volumes)
-      if ((*problem)->is_open && (*problem)->impact == IMPACT_STOPPED && strcmp(*name, volume) == 0)
+      if ((*problem)->is_open && (*problem)->impact == IMPACT_STOPPED &&
+          strcmp(*name, volume) == 0)
         for (size_t i = 0; i < pager.open_count; i++)
-          if (pager.open[i].impact == IMPACT_STOPPED || strstr(pager.open[i].message, "too many"))
+          if (pager.open[i].impact == IMPACT_STOPPED ||
+              strstr(pager.open[i].message, "too many"))
             return true;
   return false;
 }
@@ -329,17 +361,23 @@ static bool has_open(enum problem_kind kind) {
   return false;
 }
 
-static bool has_stopped(const char *volume) {
-  bool is_meant = false;
+enum stop { RUNS, LACKS_SESSIONS, IS_INACCESSIBLE };
+
+static enum stop stop_of(const char *volume) {
+  enum stop stop = RUNS;
 
   for (size_t i = 0; i < SESSIONS; i++) {
-    if (!plans[i].volume || strcmp(plans[i].volume, volume) != 0 || world.truths[i] == NOT_MEANT)
+    if (!plans[i].volume || strcmp(plans[i].volume, volume) != 0 ||
+        world.truths[i] == NOT_MEANT)
       continue;
-    if (world.truths[i] == UP && works(plans[i].link) && !stage.sessions[i].is_standby)
-      return false;
-    is_meant = true;
+    if (world.truths[i] != UP || !works(plans[i].link))
+      stop = LACKS_SESSIONS;
+    else if (!stage.sessions[i].is_standby)
+      return RUNS;
+    else if (stop == RUNS)
+      stop = IS_INACCESSIBLE;
   }
-  return is_meant;
+  return stop;
 }
 
 static bool is_used(size_t link) {
@@ -365,11 +403,15 @@ static void judge_cover(void) {
       judge(is_session_covered(i), "session %zu has no page", i);
   for (size_t i = 0; i < LINKS; i++)
     if (age(&world.link_wrong[i], sees && !works(i) && is_used(i)))
-      judge(is_link_covered(i) || (!device_of(i) && is_link_covered(i ^ (i < 2))),
+      judge(is_link_covered(i) ||
+                (!device_of(i) && is_link_covered(i ^ (i < 2))),
             "link %zu has no page", i);
   for (size_t i = 0; i < VOLUMES; i++)
-    if (age(&world.volume_wrong[i], sees && has_stopped(volumes[i])))
-      judge(is_stop_covered(volumes[i]), "no page says that %s has stopped", volumes[i]);
+    for (enum stop stop = LACKS_SESSIONS; stop <= IS_INACCESSIBLE; stop++)
+      if (age(&world.volume_wrong[i][stop - 1],
+              sees && stop_of(volumes[i]) == stop))
+        judge(is_stop_covered(volumes[i]), "no page says that %s has stopped",
+              volumes[i]);
 }
 
 static bool names(const char *clause, const char *name) {
@@ -388,15 +430,17 @@ static void judge_claim(const char *clause) {
       judge(world.truths[i] < DOWN, "session %zu is not up: %s", i, clause);
   }
   for (size_t i = 0; i < LINKS; i++) {
-    snprintf(name, sizeof name, "%s/%u", world.names[links[i].device], (unsigned)links[i].port);
+    snprintf(name, sizeof name, "%s/%u", world.names[links[i].device],
+             (unsigned)links[i].port);
     if (strstr(clause, "active again") && names(clause, name))
       judge(works(i), "link %zu is not active: %s", i, clause);
-    if (strstr(clause, "is back") && names(clause, world.names[links[i].device]))
+    if (strstr(clause, "is back") &&
+        names(clause, world.names[links[i].device]))
       judge(device_of(i), "the device is not back: %s", clause);
   }
   for (size_t i = 0; strstr(clause, "usable again") && i < VOLUMES; i++)
     if (names(clause, volumes[i]))
-      judge(!has_stopped(volumes[i]), "it is not usable: %s", clause);
+      judge(stop_of(volumes[i]) == RUNS, "it is not usable: %s", clause);
 }
 
 static void judge_okays(void) {
@@ -404,8 +448,10 @@ static void judge_okays(void) {
     char sentence[SENTENCE_SIZE];
     char *rest = memcpy(sentence, notice->problem.message, sizeof sentence);
 
-    TRACE("    %s %s: %s\n", notice->has_closed ? "OKAY" : "PAGE", notice->problem.id, sentence);
-    for (char *clause; notice->has_closed && !is_blind() && (clause = strsep(&rest, ";"));)
+    TRACE("    %s %s: %s\n", notice->has_closed ? "OKAY" : "PAGE",
+          notice->problem.id, sentence);
+    for (char *clause;
+         notice->has_closed && !is_blind() && (clause = strsep(&rest, ";"));)
       judge_claim(clause);
   }
 }
@@ -416,7 +462,8 @@ static void judge_probe(void) {
   FOR_EACH (problem, &rig.report->health->problems) {
     bool is_found = !(*problem)->is_open;
     FOR_EACH (found, &probe->problems)
-      is_found |= strcmp((*found)->id, (*problem)->id) == 0 && (*found)->since == (*problem)->since;
+      is_found |= strcmp((*found)->id, (*problem)->id) == 0 &&
+                  (*found)->since == (*problem)->since;
     judge(is_found, "a probe does not find: %s", (*problem)->message);
   }
 }
@@ -429,9 +476,10 @@ static void step(void) {
     return;
   }
   stage_read(world.interval);
-  TRACE("%u:%s truths %d%d%d%d%d%d%d, links %d%d%d\n", world.step, is_blind() ? " blind," : "",
-        world.truths[0], world.truths[1], world.truths[2], world.truths[3], world.truths[4],
-        world.truths[5], world.truths[6], works(0), works(1), works(2));
+  TRACE("%u:%s truths %d%d%d%d%d%d%d, links %d%d%d\n", world.step,
+        is_blind() ? " blind," : "", world.truths[0], world.truths[1],
+        world.truths[2], world.truths[3], world.truths[4], world.truths[5],
+        world.truths[6], works(0), works(1), works(2));
   world.was_blind = is_blind();
   if (!world.was_blind) {
     memcpy(world.seen, world.truths, sizeof world.seen);
@@ -443,7 +491,8 @@ static void step(void) {
     judge_probe();
 }
 
-#define EVENT(name) { #name, name }
+#define EVENT(name)                                                            \
+  { #name, name }
 struct event {
   const char *name;
   void (*happen)(size_t session);
@@ -467,13 +516,14 @@ static void begin(unsigned long seed) {
   assert_int_equal(stage_setup(NULL), 0);
   model_reset(seed);
   rig_keep_state();
-  world = (struct world){.seed = seed, .interval = seed % 2 ? 10 : 5, .names = {"deva0", "devb0"}};
+  world = (struct world){
+      .seed = seed, .interval = seed % 2 ? 10 : 5, .names = {"deva0", "devb0"}};
   add_device(0);
   add_device(1);
   for (size_t i = 0; i < SESSIONS; i++) {
     const struct plan *plan = &plans[i];
-    stage_session(plan->module, device_of(plan->link), links[plan->link].port, plan->peer,
-                  plan->target, plan->volume);
+    stage_session(plan->module, device_of(plan->link), links[plan->link].port,
+                  plan->peer, plan->target, plan->volume);
     world.truths[i] = UP;
   }
   step();
@@ -499,7 +549,8 @@ static void mend_or_forget_all(void) {
   stay_calm();
   judge(value_of("host/objects-problems") == 0, "a problem stays");
   for (size_t i = 0; i < pager.open_count; i++)
-    judge(strstr(pager.open[i].message, "too many"), "no OKAY: %s", pager.open[i].message);
+    judge(strstr(pager.open[i].message, "too many"), "no OKAY: %s",
+          pager.open[i].message);
 }
 
 #define FOR_EACH_SEED(seed)                                                    \
@@ -509,13 +560,16 @@ static void mend_or_forget_all(void) {
 
 TEST(what_is_wrong_is_told_truly_and_ends) {
   static const struct event events[] = {
-      EVENT(bring_up),      EVENT(bring_up),      EVENT(bring_up),     EVENT(bring_up),
-      EVENT(take_down),     EVENT(take_down),     EVENT(give_up),      EVENT(give_up),
-      EVENT(drop),          EVENT(disconnect),    EVENT(cut_link),     EVENT(mend_link),
-      EVENT(mend_link),     EVENT(mend_link),     EVENT(remove_device), EVENT(add_device),
-      EVENT(add_device),    EVENT(add_device),    EVENT(reset_device), EVENT(rename_device),
-      EVENT(reload_rules),  EVENT(restart),       EVENT(stop_or_start), EVENT(fail_or_mend_source),
-      EVENT(flip_standby),  EVENT(refuse_a_few),  EVENT(forget),       EVENT(forget)};
+      EVENT(bring_up),     EVENT(bring_up),      EVENT(bring_up),
+      EVENT(bring_up),     EVENT(take_down),     EVENT(take_down),
+      EVENT(give_up),      EVENT(give_up),       EVENT(drop),
+      EVENT(disconnect),   EVENT(cut_link),      EVENT(mend_link),
+      EVENT(mend_link),    EVENT(mend_link),     EVENT(remove_device),
+      EVENT(add_device),   EVENT(add_device),    EVENT(add_device),
+      EVENT(reset_device), EVENT(rename_device), EVENT(reload_rules),
+      EVENT(restart),      EVENT(stop_or_start), EVENT(fail_or_mend_source),
+      EVENT(flip_standby), EVENT(refuse_a_few),  EVENT(forget),
+      EVENT(forget)};
 
   FOR_EACH_SEED(seed) {
     begin(seed);
@@ -526,9 +580,9 @@ TEST(what_is_wrong_is_told_truly_and_ends) {
 
 TEST(harmless_events_page_nobody) {
   static const struct event events[] = {
-      EVENT(bring_up),     EVENT(disconnect),        EVENT(blip_session),
-      EVENT(blip_link),    EVENT(blip_source),       EVENT(blip_standby),
-      EVENT(rename_device), EVENT(reload_rules),     EVENT(restart),
+      EVENT(bring_up),      EVENT(disconnect),        EVENT(blip_session),
+      EVENT(blip_link),     EVENT(blip_source),       EVENT(blip_standby),
+      EVENT(rename_device), EVENT(reload_rules),      EVENT(restart),
       EVENT(stop_or_start), EVENT(burst_of_refusals), EVENT(flip_spare_port),
       EVENT(let_mount_idle)};
 

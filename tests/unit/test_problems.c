@@ -55,7 +55,7 @@ TEST(a_port_in_use_that_goes_down_pages_once) {
   assert_told(1, 0);
   read_for(100);
   assert_told(1, 1);
-  assert_last_said("port dev/1 is active again");
+  assert_last_said("nvmeof-host: port dev/1 is active again");
 }
 
 TEST(a_spare_port_and_a_blip_are_quiet) {
@@ -95,7 +95,8 @@ TEST(a_port_that_does_not_answer_neither_opens_nor_closes) {
   rig_read();
   device->port_error = EIO;
   read_for(100);
-  assert_told(0, 0);
+  assert_told(1, 0);
+  assert_int_equal(pager.last.kind, PROBLEM_UNREADABLE);
   assert_value("host/objects-total", 1);
   assert_value("host/errors-read", 0);
   assert_int_equal(count_values("*active"), 0);
@@ -103,13 +104,13 @@ TEST(a_port_that_does_not_answer_neither_opens_nor_closes) {
 
   device->port_error = 0;
   read_for(10);
-  assert_told(0, 0);
+  assert_value("host/objects-problem-port_down", ABSENT);
   read_for(10);
-  assert_told(1, 0);
+  assert_value("host/objects-problem-port_down", 1);
   set_down(1, false);
   device->port_error = EIO;
   read_for(100);
-  assert_told(1, 0);
+  assert_told(2, 0);
   assert_value("host/objects-up", 0);
 }
 
@@ -122,14 +123,14 @@ TEST(a_port_without_its_netdev_is_logged_only_if_it_stays) {
   assert_int_equal(rig.warning_lines, 1);
 }
 
-TEST(of_many_ports_only_one_that_has_held_an_id_is_asked) {
+TEST(of_many_ports_only_the_first_and_those_with_ids_are_asked) {
   struct model_device *switchdev = model_add_device("many", 9);
   model_add_id(switchdev, NVME_ID)->port = 9;
   rig_read();
   model_remove_ids(switchdev, 0, 1);
   rig_read();
-  assert_int_equal(switchdev->port_gets, 2);
-  assert_int_equal(count_values("port-many-*/gauge-active"), 1);
+  assert_int_equal(switchdev->port_gets, 4);
+  assert_int_equal(count_values("port-many-*/gauge-active"), 2);
   assert_value("port-many-9/gauge-active", 1);
 }
 
@@ -139,12 +140,13 @@ TEST(a_device_that_vanishes_pages_until_its_name_is_back) {
   model_remove_device(device);
   read_for(600);
   assert_told(1, 0);
-  assert_last_said("nvmeof-host: device dev has vanished while it held 2 "
-                   "connections; cut off from 192.0.2.7");
+  assert_last_said(
+      "nvmeof-host: device dev has vanished while in use; cut off from "
+      "192.0.2.7; if that is meant, run rdma-cmstat --forget dev");
   model_add_device("dev", 2);
   read_for(30);
   assert_told(1, 1);
-  assert_last_said("device dev is back");
+  assert_last_said("nvmeof-host: device dev is back");
 }
 
 TEST(a_device_that_never_returns_is_forgotten_with_no_claim_of_recovery) {
@@ -255,7 +257,7 @@ TEST(an_expectation_is_told_beside_its_cause) {
   rig_write_rules("");
   read_for(50);
   assert_told(2, 1);
-  assert_last_said("target-b: the rules no longer expect this");
+  assert_last_said("expectation target-b is no longer watched");
 }
 
 static bool is_met(const char *keys) {
@@ -393,7 +395,7 @@ int main(void) {
       CASE(a_flapping_link_is_one_problem),
       CASE(a_port_that_does_not_answer_neither_opens_nor_closes),
       CASE(a_port_without_its_netdev_is_logged_only_if_it_stays),
-      CASE(of_many_ports_only_one_that_has_held_an_id_is_asked),
+      CASE(of_many_ports_only_the_first_and_those_with_ids_are_asked),
       CASE(a_device_that_vanishes_pages_until_its_name_is_back),
       CASE(a_device_that_never_returns_is_forgotten_with_no_claim_of_recovery),
       CASE(a_port_that_goes_down_and_then_vanishes_is_one_page),

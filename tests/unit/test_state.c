@@ -188,6 +188,7 @@ TEST(a_second_watcher_leaves_the_file_to_the_first) {
   size_t size = load(path);
 
   rig.pipeline = NULL;
+  rig_stop();
   stage_set(disk, SESSION_UP);
   read_for(200);
   assert_int_equal(load(path), size);

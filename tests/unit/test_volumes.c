@@ -128,6 +128,13 @@ TEST(a_target_port_needs_its_listener_and_its_address) {
   assert_int_equal(pager.last.kind, PROBLEM_LISTENER_GONE);
 }
 
+TEST(an_id_that_a_session_has_left_behind_is_not_up) {
+  model_add_id(device, device->ids[0]);
+  read_for(10);
+  assert_value("host/current_connections-connect", 3);
+  assert_value("host/objects-up", 2);
+}
+
 TEST(an_iwarp_port_in_init_is_up) {
   struct model_device *chelsio = model_add_device("cxgb4_0", 1);
 
@@ -161,6 +168,7 @@ int main(void) {
       CASE(sessions_to_a_scsi_target_are_paths_only_under_multipath),
       CASE(an_expectation_can_ask_for_paths),
       CASE(a_target_port_needs_its_listener_and_its_address),
+      CASE(an_id_that_a_session_has_left_behind_is_not_up),
       CASE(an_iwarp_port_in_init_is_up),
       CASE(an_uplink_among_many_ports_counts_whatever_befalls_other_devices),
   };
