@@ -31,7 +31,20 @@ AS_IF([test "$enable_tracer" != no], [
 
 AC_MSG_CHECKING([whether to build the tracer])
 AC_MSG_RESULT([$enable_tracer])
-AS_IF([test -n "$tracer_lacks"],
-  [AC_MSG_WARN([ReportEvents and rdma-cmstat --events will not work: $tracer_lacks])])
 AM_CONDITIONAL([TRACER], [test "$enable_tracer" = yes])
+
+AC_ARG_ENABLE([tracepoints],
+  [AS_HELP_STRING([--enable-tracepoints],
+    [likewise for the reader of plain tracepoints, which serves where the tracer cannot @<:@built if libtraceevent is found@:>@])])
+AS_IF([test "$enable_tracepoints" != no],
+  [PKG_CHECK_MODULES([TRACEEVENT], [libtraceevent >= 1.1], [enable_tracepoints=yes],
+    [AS_IF([test "$enable_tracepoints" = yes],
+      [AC_MSG_ERROR([libtraceevent is missing: install libtraceevent-dev (Debian) or libtraceevent-devel (Fedora)])])
+     enable_tracepoints=no])])
+AC_MSG_CHECKING([whether to build the reader of plain tracepoints])
+AC_MSG_RESULT([$enable_tracepoints])
+AM_CONDITIONAL([TRACEPOINTS], [test "$enable_tracepoints" = yes])
+
+AS_IF([test -n "$tracer_lacks" && test "$enable_tracepoints" = no],
+  [AC_MSG_WARN([ReportEvents and rdma-cmstat --events will not work: $tracer_lacks])])
 ])

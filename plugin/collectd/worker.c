@@ -56,7 +56,12 @@ struct worker *worker_start(void (*job)(void *context), void *context) {
   pthread_condattr_destroy(&monotonic);
 
   /* This passes on the plugin's context, which holds its interval. */
+#ifdef THREAD_CREATE_TAKES_ATTRIBUTES
+  int status =
+      plugin_thread_create(&worker->thread, NULL, work, worker, PLUGIN_NAME);
+#else
   int status = plugin_thread_create(&worker->thread, work, worker, PLUGIN_NAME);
+#endif
   if (status == 0)
     return worker;
   worker_free(worker);

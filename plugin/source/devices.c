@@ -5,6 +5,7 @@
 
 #include "namespaces/netns.h"
 #include "namespaces/uverbs.h"
+#include "privilege.h"
 #include "rdma_cm/text.h"
 
 #include <time.h>
@@ -243,7 +244,10 @@ static int look_at_home(struct device_finder *finder) {
 
 static const char *describe_blind_spot(struct device_finder *finder) {
   const char *device = uverbs_first_unfound(&finder->uverbs);
-  const char *obstacle = obstacles[finder->obstacle];
+  const char *obstacle =
+      finder->obstacle == NO_ENTRY && has_sys_admin()
+          ? "entering one needs CAP_SYS_ADMIN: " POLICY_ADVICE
+          : obstacles[finder->obstacle];
 
   if (device)
     error_set(&finder->blind_spot,

@@ -6,8 +6,8 @@ bats_require_minimum_version 1.5.0
 
 conf=/etc/collectd/collectd.conf.d/rdma_cm.conf
 
-# Release 1.0.0, which had both programs in one package.
-released=7b85ddf
+# It had both programs in one package.
+released=$(sed -n 's/^1\.0\.0 //p' "$SOURCE/tests/releases")
 
 setup() {
   load ../stage/stage.sh
@@ -17,7 +17,7 @@ setup() {
 make_released_deb() (
   mkdir "$work/released"
   cd "$work/released" || return
-  git -C "$SOURCE" archive $released | tar -x
+  git -C "$SOURCE" archive "$released" | tar -x
   autoreconf -i
   ./configure --disable-sanitizers
   DEB_BUILD_OPTIONS=noopt make deb

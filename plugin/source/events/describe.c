@@ -2,8 +2,7 @@
 
 #include <netinet/in.h>
 
-static struct endpoint
-describe_endpoint(const __u8 bytes[EVENT_SOCKADDR_SIZE]) {
+struct endpoint describe_endpoint(const __u8 bytes[EVENT_SOCKADDR_SIZE]) {
   union {
     struct sockaddr_in ipv4;
     struct sockaddr_in6 ipv6;

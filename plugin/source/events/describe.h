@@ -6,6 +6,8 @@
 
 #include "rdma_cm/facts.h"
 
+struct endpoint describe_endpoint(const __u8 bytes[EVENT_SOCKADDR_SIZE]);
+
 /* All but its owner. */
 struct cm_id describe_id(const struct event *event);
 

@@ -114,7 +114,7 @@ static void *keep_draining(void *context) {
       return NULL;
     pthread_mutex_lock(&events->lock);
     calls->drain(events->tracer);
-    bool is_prompt = events->is_prompt;
+    bool is_prompt = events->is_prompt || events->loader.is_plain;
     pthread_mutex_unlock(&events->lock);
     /* Waking this thread can preempt the BPF program that woke it. In a storm,
      * a wake-up for each event would hold up its stand-ins too. */
@@ -153,8 +153,7 @@ static int prepare(struct events *events) {
 static void try_to_start(struct events *events, nanoseconds now) {
   struct loader *loader = &events->loader;
 
-  if ((events->cancelled && atomic_load(events->cancelled)) ||
-      !loader_is_ready(loader, now))
+  if (events->cancelled && atomic_load(events->cancelled))
     return;
   events->tracer = loader_start(loader, now, take_event, events);
   if (!events->tracer)

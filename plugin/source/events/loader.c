@@ -1,5 +1,7 @@
 #include "loader.h"
 
+#include "../privilege.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -41,7 +43,7 @@ static bool find_own_file(char path[PATH_MAX]) {
 
 /* As in a build folder. The two must have one owner, or a command that was
  * copied to /tmp would run whatever anyone had put there. */
-static bool find_beside(char path[PATH_MAX]) {
+static bool find_beside(const char *file, char path[PATH_MAX]) {
   char own_path[PATH_MAX];
   struct stat own;
   struct stat tracer;
@@ -49,32 +51,43 @@ static bool find_beside(char path[PATH_MAX]) {
   if (getauxval(AT_SECURE) || !find_own_file(own_path) || stat(own_path, &own))
     return false;
   *strrchr(own_path, '/') = '\0';
-  return snprintf(path, PATH_MAX, "%s/" TRACER_FILE, own_path) < PATH_MAX &&
+  return snprintf(path, PATH_MAX, "%s/%s", own_path, file) < PATH_MAX &&
          lstat(path, &tracer) == 0 && tracer.st_uid == own.st_uid;
 }
 
-static int open_library(struct loader *loader) {
+static void close_library(struct library *library) {
+  if (library->handle)
+    dlclose(library->handle);
+  *library = (struct library){0};
+}
+
+/* `needs` is what it links to, and `flag` has configure build it. */
+static int open_library(struct library *library, const char *file,
+                        const char *needs, const char *flag,
+                        struct error *fault) {
   char path[PATH_MAX];
 
-  if (!find_beside(path))
-    snprintf(path, sizeof path, "%s/" TRACER_FILE, installed_tracer_folder);
-  if (!exists(path))
-    return error_set(&loader->fault,
-                     "the tracer, %s, is not installed: install it, or build "
-                     "with clang, libbpf and --enable-tracer",
-                     path);
-
-  loader->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!loader->library)
-    return error_set(&loader->fault,
-                     "the tracer cannot be loaded (%s): install libbpf, and "
-                     "the tracer that came with this version",
-                     dlerror());
-  loader->calls = dlsym(loader->library, NAME_OF(TRACER_SYMBOL));
-  if (loader->calls)
+  if (library->calls)
     return 0;
-  loader_close(loader);
-  return error_set(&loader->fault,
+  if (!find_beside(file, path))
+    snprintf(path, sizeof path, "%s/%s", installed_tracer_folder, file);
+  if (!exists(path))
+    return error_set(fault,
+                     "the tracer, %s, is not installed: install it, or build "
+                     "with %s",
+                     path, flag);
+
+  library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library->handle)
+    return error_set(fault,
+                     "the tracer cannot be loaded (%s): install %s, and the "
+                     "tracer that came with this version",
+                     dlerror(), needs);
+  library->calls = dlsym(library->handle, NAME_OF(TRACER_SYMBOL));
+  if (library->calls)
+    return 0;
+  close_library(library);
+  return error_set(fault,
                    "the tracer, %s, is of another version: install both from "
                    "one build, and start again",
                    path);
@@ -117,6 +130,9 @@ static int check_privilege(struct error *fault) {
   if (syscall(SYS_bpf, BPF_BTF_GET_NEXT_ID, &request, sizeof request) == 0 ||
       (errno != EPERM && errno != EACCES))
     return 0;
+  if (has_sys_admin())
+    return error_set(fault, "the bpf system call is refused, and needs the "
+                            "privilege CAP_SYS_ADMIN: " POLICY_ADVICE);
   return error_set(fault,
                    "tracing needs the privilege CAP_SYS_ADMIN and the bpf "
                    "system call: run as root, or give a restricted unit the "
@@ -124,43 +140,78 @@ static int check_privilege(struct error *fault) {
                    installed_drop_in);
 }
 
-bool loader_is_ready(struct loader *loader, nanoseconds now) {
-  if (now < loader->next_try)
-    return false;
-  loader->fault.text[0] = '\0';
-  if (!loader->calls && open_library(loader))
-    return false;
-
-  enum presence rdma_cm = find_rdma_cm();
-  return rdma_cm != ABSENT && !check_btf(rdma_cm, &loader->fault) &&
-         !check_privilege(&loader->fault);
+static void pause_trying(struct loader *loader, nanoseconds now) {
+  if (loader->next_try > now)
+    return;
+  loader->pause = loader->pause ? 2 * loader->pause : FIRST_PAUSE;
+  if (loader->pause > LONGEST_PAUSE)
+    loader->pause = LONGEST_PAUSE;
+  loader->next_try = now + loader->pause;
 }
 
-struct tracer *loader_start(struct loader *loader, nanoseconds now,
-                            event_handler *handler, void *context) {
+static struct tracer *start_bpf(struct loader *loader, nanoseconds now,
+                                event_handler *handler, void *context,
+                                struct error *fault) {
+  enum presence rdma_cm = find_rdma_cm();
   struct tracer *tracer = NULL;
   struct error detail;
 
-  int error = loader->calls->start(handler, context, &tracer, &detail);
+  if (open_library(&loader->bpf, TRACER_FILE, "libbpf",
+                   "clang, libbpf and --enable-tracer", fault) ||
+      rdma_cm == ABSENT || check_btf(rdma_cm, fault) || check_privilege(fault))
+    return NULL;
+  int error = loader->bpf.calls->start(handler, context, &tracer, &detail);
   if (!error || find_rdma_cm() == ABSENT)
     return tracer;
 
-  error_set(&loader->fault, "the kernel refused the tracer (%s): %s",
+  error_set(fault, "the kernel refused the tracer (%s): %s",
             detail.text[0] ? detail.text : strerror(-error),
             error == -EPERM
                 ? "see that no lockdown or security policy forbids BPF"
                 : "see that it has BPF tracing, the rdma_cma tracepoints and "
                   "no lockdown, and that libbpf is recent enough for it");
-  loader->pause = loader->pause ? 2 * loader->pause : FIRST_PAUSE;
-  if (loader->pause > LONGEST_PAUSE)
-    loader->pause = LONGEST_PAUSE;
-  loader->next_try = now + loader->pause;
+  pause_trying(loader, now);
   return NULL;
 }
 
+static struct tracer *start_plain(struct loader *loader, nanoseconds now,
+                                  event_handler *handler, void *context,
+                                  struct error *fault) {
+  struct tracer *tracer = NULL;
+
+  if (open_library(&loader->plain, TRACEPOINTS_FILE, "libtraceevent",
+                   "--enable-tracepoints", fault) ||
+      find_rdma_cm() == ABSENT)
+    return NULL;
+  int error = loader->plain.calls->start(handler, context, &tracer, fault);
+  if (error && !fault->text[0])
+    error_set(fault, "%s", strerror(-error));
+  /* These come before the kernel has made its buffers, and so cost nothing. */
+  if (error && error != -ENOENT && error != -EACCES && error != -EROFS)
+    pause_trying(loader, now);
+  return tracer;
+}
+
+struct tracer *loader_start(struct loader *loader, nanoseconds now,
+                            event_handler *handler, void *context) {
+  struct error bpf_fault = {""};
+  struct error plain_fault = {""};
+
+  if (now < loader->next_try)
+    return NULL;
+  loader->fault.text[0] = '\0';
+  struct tracer *tracer = start_bpf(loader, now, handler, context, &bpf_fault);
+  loader->is_plain = bpf_fault.text[0];
+  if (loader->is_plain)
+    tracer = start_plain(loader, now, handler, context, &plain_fault);
+  loader->calls = loader->is_plain ? loader->plain.calls : loader->bpf.calls;
+  if (plain_fault.text[0])
+    error_set(&loader->fault, "%s; nor can the plain tracepoints be read: %s",
+              bpf_fault.text, plain_fault.text);
+  return tracer;
+}
+
 void loader_close(struct loader *loader) {
-  if (loader->library)
-    dlclose(loader->library);
-  loader->library = NULL;
-  loader->calls = NULL;
+  close_library(&loader->bpf);
+  close_library(&loader->plain);
 }

@@ -1,4 +1,5 @@
-/* Finds the tracer and starts it, or says why it cannot. */
+/* Finds a tracer and starts it, or says why it cannot. The plain tracepoints
+ * are its second choice. */
 #ifndef RDMA_CM_EVENTS_LOADER_H
 #define RDMA_CM_EVENTS_LOADER_H
 
@@ -6,20 +7,24 @@
 
 #include "rdma_cm/clock.h"
 
+struct library {
+  void *handle;
+  const struct tracer_calls *calls;
+};
+
 /* Zeroed, it is ready. */
 struct loader {
-  void *library;
-  const struct tracer_calls *calls;
+  struct library bpf;
+  struct library plain;
+  const struct tracer_calls *calls; /* of the one that has started */
+  bool is_plain;
   struct error fault; /* cause and remedy, or empty */
   nanoseconds next_try;
   nanoseconds pause;
 };
 
-/* True if the tracer is loaded and worth starting now. It never loads rdma_cm.
- */
-bool loader_is_ready(struct loader *loader, nanoseconds now);
-
-/* NULL with a fault if the kernel will not have it. */
+/* NULL with a fault if neither can start, or with none while rdma_cm is absent.
+ * It never loads that module. */
 struct tracer *loader_start(struct loader *loader, nanoseconds now,
                             event_handler *handler, void *context);
 

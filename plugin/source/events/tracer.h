@@ -1,5 +1,6 @@
 /* The tracer: a shared object of its own, so that only those who ask for events
- * need libbpf. It exports one table of functions. */
+ * need libbpf. It exports one table of functions, and so does the one that
+ * reads the plain tracepoints in its place. */
 #ifndef RDMA_CM_EVENTS_TRACER_H
 #define RDMA_CM_EVENTS_TRACER_H
 
@@ -10,6 +11,7 @@
 #include <stdint.h>
 
 #define TRACER_FILE "rdma_cm-tracer.so"
+#define TRACEPOINTS_FILE "rdma_cm-tracepoints.so"
 
 /* An upgrade may replace the file under a running daemon. Change this name with
  * any change to this header or to event.h. */
@@ -28,7 +30,7 @@ struct device_count {
 /* Counts run from the start of tracing, and wrap. Errors are negative errnos.
  * No two calls may overlap. */
 struct tracer_calls {
-  /* On failure, `detail` has libbpf's words for it, if any. */
+  /* On failure, `detail` has words for it, if any. */
   int (*start)(event_handler *handler, void *context, struct tracer **tracer,
                struct error *detail);
   void (*stop)(struct tracer *tracer);
