@@ -1,5 +1,5 @@
 # The alerts of thresholds.conf: stuck IDs, failed reads and broken rules.
-# rdma_cm-problems.yml covers these, and outages too. Load one file or the other,
+# rdma_cm-fleet.yml covers these, and outages too. Load one file or the other,
 # or each of these troubles pages twice.
 #
 # The ranges hold several samples at a scrape interval of up to a minute.

@@ -1,8 +1,8 @@
 # Alerts that suit every host, whether its values come from collectd's
 # write_prometheus or from rdma-cmstat --metrics. They need no editing.
 #
-# Load this file or rdma_cm-alerts.yml, not both: this one covers all that the
-# other does, so each of those troubles would page twice.
+# rdma_cm-fleet.yml covers all that this file does, and this one all that
+# rdma_cm-alerts.yml does. Load one of the three, or a trouble pages twice.
 
 groups:
   - name: rdma_cm_problems
@@ -16,7 +16,7 @@ groups:
           "kind", "$1", "type", "problem-(.+)")
         labels:
           severity: >-
-            {{ if match "^(port_down|device_gone|session_down|unmet)$" $labels.kind
+            {{ if match "^(port_down|device_gone|session_down|no_path|listener_gone|unmet)$" $labels.kind
             }}critical{{ else }}warning{{ end }}
         annotations:
           summary: "{{ or $labels.exported_instance $labels.instance }} has an RDMA problem: {{ $labels.kind }}"

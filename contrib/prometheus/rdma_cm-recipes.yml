@@ -1,6 +1,6 @@
 # The alerts of the recipe-*.conf files. Put in your own services and limits.
 #
-# Beside rdma_cm-problems.yml, leave out the first two: a lost target would page
+# Beside rdma_cm-fleet.yml, leave out the first two: a lost target would page
 # twice, and an expectation in the host's rules file does their work.
 #
 # The first two need AlwaysReport "SERVICE" on the hosts that must have the
@@ -46,7 +46,7 @@ groups:
           summary: "{{ or $labels.exported_instance $labels.instance }} holds {{ $value }} RDMA IDs"
 
       # Where hosts have ReportVerbs, the series with type="verbs" name the job.
-      # recipe-leak.conf says which kernels are safe for that option.
+      # workloads.md in the manual says which kernels are safe for that.
       - alert: RdmaCmQueuePairLeak
         expr: collectd_rdma_cm_objects{rdma_cm=~"device-.+",type="res-qp"} > 20000
         for: 5m

@@ -7,6 +7,8 @@
 #   agent2              the other one  | lab, that does not have the plugin
 #   blind               fails to read  /
 #
+# A second Prometheus has rdma-cmstat --metrics in place of the first of them.
+#
 #   rxe0       NVMe: 3 connections, so 6 IDs, and a listener; 5 "training"
 #              listeners; 20 IDs that are replaced at up to 5 a second
 #   the other  7 "training" listeners; 2 stuck IDs
@@ -38,7 +40,7 @@ start_central() {
 }
 
 configure_agents() {
-  local name quick=('StuckAfter 1' 'ProblemAfter 1')
+  local name quick=('StuckAfter 1' 'ProblemAfter 1' 'Notify true')
   configure_agent direct.example.org 1 "${quick[@]}" 'ReportEvents true'
   send_everywhere direct.example.org 10.0.2.2
   use_example direct.example.org write_prometheus.conf
@@ -65,6 +67,8 @@ holdids -c churner -r 200000 -P 8000 192.0.2.1 20
 holdids -c hung -s routed -P 8100 198.51.100.1 2
 actor wildcard serve 0.0.0.0 8200
 for name in direct.example.org agent1 agent2; do start_collectd \$name; done
+"\$BUILD/rdma-cmstat" --metrics --watch 1 --to /mnt/served/metrics --rules /mnt/agent1/rules.yaml \
+  --set StuckAfter=1 --set ProblemAfter=1 --set StateDir= --set ReportEvents=true >/mnt/cmstat.log 2>&1 &
 start_collectd blind strace -qq -f --seccomp-bpf -o /dev/null \
   -e trace=recvmmsg -e inject=recvmmsg:error=EIO
 END
@@ -83,7 +87,12 @@ setup_file() {
   boot_guest -n -p "$GUEST_METRICS:9103"
   start_graphite
   start_influxdb
-  start_prometheus '#- rdma_cm-recipes.yml' $'- rdma_cm-recipes.yml\n  - rdma_cm-alerts.yml'
+  shipped_prometheus rdma_cm-fleet.yml rdma_cm-problems.yml \
+    '#- rdma_cm-recipes.yml' $'- rdma_cm-recipes.yml\n  - rdma_cm-alerts.yml' |
+    run_prometheus "$PROMETHEUS"
+  shipped_prometheus "\"127.0.0.1:$GUEST_METRICS\", " '' "$NODE_EXPORTER\"]" \
+    "$FILES\"]"$'\n        labels: {instance: direct.example.org}' | run_prometheus "$OTHER_PROMETHEUS"
+  start_file_server
   start_http_receiver
   start_central
   configure_agents
@@ -188,6 +197,10 @@ panel_values() {
     "Problems by kind") echo problem-stuck=2 problem-{rules_broken,unreadable}=1 ;;
     "Hosts with problems") echo {direct_example_org,blind}=1 agent1=0 agent2=2 ;;
     "Connections up by service") echo service-nvmeof-{host,target}=6 ;;
+    "Hosts that use each server") echo server-192_0_2_1=3 ;;
+    "Link errors") echo {retransmits,out_of_sequence,retries_exceeded}=0..100 ;;
+    "Retransmits by port") echo port-rxe0-1=0..100 ;;
+    "Host's volumes") echo volumes=1 volumes-{degraded,stopped}=0 ;;
     "Host's problems") echo problem-stuck=1 ;;
     "Host's sessions") echo sessions=1 sessions-down=0 ;;
     "Host's connections up by service") echo service-nvmeof-{host,target}=3 ;;
@@ -224,6 +237,10 @@ END
 troubled_panel_values() {
   case $1 in
     "Sessions down by service") echo service-nvmeof-host=3 ;;
+    "Volumes in trouble") echo volumes-degraded=0 volumes-stopped=3 ;;
+    "Hosts that have lost each server" | "Hosts with stopped I/O by server") echo server-192_0_2_1=3 ;;
+    "Host's sessions down by server") echo server-192_0_2_1=1 ;;
+    "Host's volumes") echo volumes=1 volumes-degraded=0 volumes-stopped=1 ;;
     "Failed attempts by reason") echo failed-no_listener=0.1..5 ;;
     "Host's sessions") echo sessions=1 sessions-down=1 ;;
     "Service's failed attempts by reason") echo failed-no_listener=0.1..2.5 ;;
@@ -235,18 +252,27 @@ troubled_panel_values() {
 # filled in. A bucket holds several reads, so a query that adds them up fails.
 dashboard() {
   # Older Grafana escapes the dots wherever the variable stands in InfluxQL.
-  local host='direct\\.example\\.org'
+  local host='direct\\.example\\.org' service=service-other
   [ "$1" != graphite ] || host=direct_example_org
+  [ "$1" != prometheus ] || host=direct.example.org service=other
   jq -r "$2" "$SOURCE/contrib/grafana/$1.json" |
-    sed "s/[$]prefix/collectd/g; s/[$]host/$host/g; s/[$]service/service-other/g
-      s/[$]timeFilter/time > now() - 20s/g; s/[$]__interval/3s/g"
+    sed "s/[$]prefix/collectd/g; s/[$]host/$host/g; s/[$]service/$service/g
+      s/[$]timeFilter/time > now() - 20s/g; s/[$]__interval/3s/g; s/[$]__rate_interval/8s/g"
+}
+
+# For the panels. Its legends leave out the kind of a subject, and --metrics
+# gives odd names as they are.
+prometheus() {
+  ask "$PROMETHEUS" /api/v1/query "query=$1" | jq -r --arg device "$device" --arg process "$process" '
+    .data.result[] | (.metric.name // .metric.instance // "mean" |
+      sub("^ib 0[^-]*"; $device) | sub("^a[.]b;(.|\n)*"; $process)) + " " + .value[1]'
 }
 
 # check_panels BACKEND FUNCTION: those for which the function gives values.
 check_panels() {
   local panels panel title values query
   mapfile -t panels < <(dashboard "$1" '.panels[] | select(.type != "row") |
-    .title + "\t" + (.targets[] | .target // .query)')
+    .title + "\t" + (.targets[] | .target // .query // .expr)')
   ((${#panels[@]} > 0))
   for panel in "${panels[@]}"; do
     title=${panel%%$'\t'*} query=${panel#*$'\t'}
@@ -257,7 +283,8 @@ check_panels() {
     values=$("$2" "$title")
     [ -n "$values" ] || continue
     # Only NVMe has lasting connections, and attempts that fail.
-    [[ $values != @(peers=|up=|failed-)* ]] || query=${query/service-other/service-nvmeof-host}
+    [[ $values != @(peers=|up=|failed-)* ]] || query=${query//other/nvmeof-host}
+    [ "$1" != prometheus ] || values=$(sed -E 's/(^| )(service|server|port|device|module|process)-/\1/g' <<<"$values")
     eventually shows "$1" "$query" "$values"
   done
 }
@@ -269,6 +296,7 @@ offers() {
   case $1 in
     graphite) ask "$GRAPHITE" /metrics/find "query=$query" | jq -r '.[].text' ;;
     influxdb) ask "$INFLUXDB" /query db=collectd "q=$query" | jq -r '.results[].series[].values[][1]' ;;
+    prometheus) query=${query#query_result} && prometheus "$query" | cut -d ' ' -f 1 | sort ;;
   esac | diff - <(printf '%s\n' "${@:3}")
 }
 
@@ -278,6 +306,18 @@ offers() {
 
 @test "the panels of the InfluxDB dashboard show the scene" {
   check_panels influxdb panel_values
+}
+
+@test "the panels of the Prometheus dashboard show the scene, in either format" {
+  check_panels prometheus panel_values
+  PROMETHEUS=$OTHER_PROMETHEUS check_panels prometheus panel_values
+}
+
+@test "the Prometheus dashboard's menus offer the hosts and their services, in either format" {
+  for PROMETHEUS in "$PROMETHEUS" "$OTHER_PROMETHEUS"; do
+    eventually offers prometheus host agent1 agent2 blind direct.example.org
+    eventually offers prometheus service nvmeof-host nvmeof-target other training
+  done
 }
 
 @test "the Graphite dashboard's menus offer the hosts and their services" {
@@ -298,6 +338,28 @@ offers() {
 @test "the other panels of the InfluxDB dashboard show an outage and short connections" {
   start_trouble
   check_panels influxdb troubled_panel_values
+}
+
+@test "the other panels of the Prometheus dashboard show an outage and short connections" {
+  start_trouble
+  check_panels prometheus troubled_panel_values
+  PROMETHEUS=$OTHER_PROMETHEUS check_panels prometheus troubled_panel_values
+}
+
+@test "the queries of docs/fleet.md count the hosts that have lost a server" {
+  start_trouble
+  eventually shows graphite "$(documented fleet.md graphite server)" rdma_cm-server-192_0_2_1=3
+  eventually shows influxdb "$(documented fleet.md influxql server)" server-192_0_2_1=3
+  PROMETHEUS=$OTHER_PROMETHEUS eventually shows promql \
+    'count by (peer, severity) (ALERTS{alertname="RdmaCmServerLost"})' 192_0_2_1,critical=1
+}
+
+folded_notifications() { sh -c "$(documented fleet.md sh awk | sed 's/^journalctl[^|]*|//')" <"$work/central.log"; }
+has_folded() { folded_notifications | grep -E "$1"; }
+
+@test "a central collectd gets one id for the server from each host, as docs/fleet.md says" {
+  start_trouble
+  eventually has_folded '^2 problem-session_down-[0-9a-f]{8}$'
 }
 
 @test "the outage is one critical alert in Prometheus" {

@@ -7,10 +7,10 @@
 # Exports a free port in each of the variables below. They lie under the range
 # that the kernel gives to clients.
 choose_ports() {
-  local name port=$((20000 + RANDOM % 10000))
+  local name port=$((${FIRST_PORT:-20000} + RANDOM % 5000))
   port_names=(CARBON CARBON_CACHE GRAPHITE INFLUXDB INFLUXDB_RPC
     INFLUXDB_COLLECTD INFLUXDB_UDP PROMETHEUS CENTRAL CENTRAL_METRICS GUEST_METRICS
-    NODE_EXPORTER HTTP)
+    NODE_EXPORTER HTTP FILES OTHER_PROMETHEUS ALERTMANAGER)
   for name in "${port_names[@]}"; do
     while [ -n "$(ss -Htuan sport = $port)" ]; do port=$((port + 1)); done
     export "$name=$((port++))"
@@ -52,20 +52,32 @@ start_influxdb() {
   eventually ask "$INFLUXDB" /ping
 }
 
-# start_prometheus [OLD NEW]...: with the shipped configuration, so edited, and
-# its rules. It scrapes the guest and the central collectd.
-start_prometheus() {
+# run_prometheus PORT <CONFIGURATION: it finds the shipped rules, made quicker.
+run_prometheus() {
   cp "$SOURCE"/contrib/prometheus/rdma_cm-*.yml "$work"
-  {
-    echo 'global: {scrape_interval: 2s, evaluation_interval: 2s}'
-    edited "$SOURCE/contrib/prometheus/prometheus.yml" \
-      storage1.example.org:9103 "127.0.0.1:$GUEST_METRICS" \
-      collectd.example.org:9103 "127.0.0.1:$CENTRAL_METRICS" \
-      storage2.example.org:9100 "127.0.0.1:$NODE_EXPORTER" "$@"
-  } >"$work/prometheus.yml"
-  spawn prometheus prometheus --config.file="$work/prometheus.yml" \
-    --storage.tsdb.path="$work/prometheus" --web.listen-address="127.0.0.1:$PROMETHEUS"
-  eventually ask "$PROMETHEUS" /-/ready
+  edited "$SOURCE/contrib/prometheus/rdma_cm-fleet.yml" 'interval: 15s' 'interval: 1s' \
+    'offset 30s' 'offset 1s' '> 300' '> 6' 'for: 2m' 'for: 0s' >"$work/rdma_cm-fleet.yml"
+  cat >"$work/prometheus$1.yml"
+  spawn "prometheus$1" prometheus --config.file="$work/prometheus$1.yml" \
+    --storage.tsdb.path="$work/prometheus$1" --web.listen-address="127.0.0.1:$1"
+  eventually ask "$1" /-/ready
+}
+
+# shipped_prometheus [OLD NEW]...: prints the shipped configuration, so edited.
+# It scrapes the guest and the central collectd.
+shipped_prometheus() {
+  echo 'global: {scrape_interval: 2s, evaluation_interval: 2s}'
+  edited "$SOURCE/contrib/prometheus/prometheus.yml" \
+    alertmanager.example.org:9093 "127.0.0.1:$ALERTMANAGER" \
+    storage1.example.org:9103 "127.0.0.1:$GUEST_METRICS" \
+    collectd.example.org:9103 "127.0.0.1:$CENTRAL_METRICS" \
+    storage2.example.org:9100 "127.0.0.1:$NODE_EXPORTER" "$@"
+}
+
+# Serves the files of $work/served.
+start_file_server() {
+  mkdir -p "$work/served"
+  spawn served python3 -m http.server --bind 127.0.0.1 --directory "$work/served" "$FILES"
 }
 
 start_http_receiver() {
@@ -127,6 +139,12 @@ shows() {
       for (name in want) if (!(name in seen)) wrong = 1
       exit wrong
     }'
+}
+
+# documented PAGE LANGUAGE TEXT: prints the page's block that holds this text.
+documented() {
+  awk -v RS='```' -v language="$2" -v text="$3" \
+    'sub("^" language "\n", "") && index($0, text)' "$SOURCE/docs/$1"
 }
 
 # check_documented PAGE LANGUAGE BACKEND: each such block in docs/PAGE gets an answer.

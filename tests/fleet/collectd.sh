@@ -32,6 +32,7 @@ LoadPlugin rdma_cm
 PluginDir "/usr/lib/collectd"
 <Plugin rdma_cm>
   RulesFile "/mnt/$1/rules.yaml"
+  StateDir ""
 $(printf '  %s\n' "${@:3}")
 </Plugin>
 END

@@ -6,3 +6,8 @@ bats_require_minimum_version 1.5.0
   run -1 grep -iE '^[^#]*Report(Verbs|QueuePairs)' "$SOURCE"/collectd.conf.d/*.conf \
     "$SOURCE"/contrib/systemd/*.in
 }
+
+@test "the dashboards are what make-dashboards writes" {
+  "$SOURCE/contrib/grafana/make-dashboards" "$BATS_TEST_TMPDIR"
+  diff --exclude=make-dashboards "$SOURCE/contrib/grafana" "$BATS_TEST_TMPDIR"
+}

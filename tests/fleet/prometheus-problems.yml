@@ -34,12 +34,14 @@ tests:
               description: On that host, rdma-cmstat --health=30 names the service, the peer and the cause.
       - {alertname: RdmaCmProblem, eval_time: 2m}
 
-  - name: four kinds are critical, and four are warnings
+  - name: six kinds are critical, and four are warnings
     interval: 1m
     input_series:
       - {series: 'rdma_cm_problems_by_kind{kind="port_down"}', values: "1"}
       - {series: 'rdma_cm_problems_by_kind{kind="device_gone"}', values: "1"}
       - {series: 'rdma_cm_problems_by_kind{kind="session_down"}', values: "1"}
+      - {series: 'rdma_cm_problems_by_kind{kind="no_path"}', values: "1"}
+      - {series: 'rdma_cm_problems_by_kind{kind="listener_gone"}', values: "1"}
       - {series: 'rdma_cm_problems_by_kind{kind="unmet"}', values: "1"}
       - {series: 'rdma_cm_problems_by_kind{kind="connects_failing"}', values: "1"}
       - {series: 'rdma_cm_problems_by_kind{kind="stuck"}', values: "1"}
@@ -49,7 +51,7 @@ tests:
       - expr: count by (severity) (ALERTS)
         eval_time: 0m
         exp_samples:
-          - {labels: '{severity="critical"}', value: 4}
+          - {labels: '{severity="critical"}', value: 6}
           - {labels: '{severity="warning"}', value: 4}
 
   - name: a file that stops changing, or goes, is stale; a host that reboots is not

@@ -25,10 +25,7 @@ setup_file() {
   # The times are an operator's, so the test shortens them.
   edited "$work/root/usr/lib/systemd/system/$unit.service" '--watch 15' '--watch 1' \
     >"$work/$unit.service"
-  start_prometheus
-  edited "$SOURCE/contrib/prometheus/rdma_cm-problems.yml" '> 300' '> 15' 'for: 2m' 'for: 0s' \
-    >"$work/rdma_cm-problems.yml"
-  kill -HUP "$(tail -n 1 "$work/pids")"
+  shipped_prometheus | run_prometheus "$PROMETHEUS"
 
   in_guest <<END
 load_rdma
@@ -99,7 +96,7 @@ connections_up() { shows promql 'sum by (service) (rdma_cm_service_up{service="n
 
 @test "a lost NVMe target is one alert, which ends when the target is back" {
   in_guest stop_nvmeof_target
-  eventually firing RdmaCmProblem,session_down=1
+  eventually firing RdmaCmHostProblem,session_down=1
   check_documented without-collectd.md promql promql
   in_guest resume_nvmeof_target
   eventually connections_up 3
@@ -115,13 +112,8 @@ connections_up() { shows promql 'sum by (service) (rdma_cm_service_up{service="n
   eventually firing
 }
 
-# Prints the drop-in of docs/without-collectd.md that holds this text.
-documented_drop_in() {
-  awk -v RS='```' -v text="$1" 'sub(/^ini\n/, "") && index($0, text)' "$SOURCE/docs/without-collectd.md"
-}
-
 @test "with the documented drop-in, it counts attempts too" {
-  documented_drop_in ReportEvents >"$work/events.conf"
+  documented without-collectd.md ini ReportEvents >"$work/events.conf"
   in_guest cp /mnt/events.conf /run/units/$unit.service.d/with-events.conf
   systemctl_in_guest daemon-reload
   systemctl_in_guest restart $unit
@@ -131,7 +123,7 @@ documented_drop_in() {
 }
 
 @test "with the other documented drop-in, it reads the device of a pod whose namespace has no name" {
-  documented_drop_in RestrictNamespaces >"$work/pods.conf"
+  documented without-collectd.md ini RestrictNamespaces >"$work/pods.conf"
   in_guest <<END
 beside_systemd bash -ec '
   ip netns add pod
@@ -157,5 +149,5 @@ ip link set lab0 down
 END
   run -137 in_guest beside_systemd timeout --foreground --signal=KILL 2 stat /srv
   systemctl_in_guest restart $unit
-  eventually firing RdmaCmProblem,port_down=1
+  eventually firing RdmaCmHostProblem,port_down=1
 }

@@ -1,5 +1,5 @@
 /* Fuzzes the rules loader and each key's parser, and matches what they accept
- * against a few IDs. */
+ * against a few IDs and a problem. */
 #include "rdma_cm/rules.h"
 
 #include <string.h>
@@ -13,11 +13,26 @@ static void match(const struct filter *filter) {
   static const struct candidate candidates[] = {
       {.id = {.module = "nvme-rdma", .local = {.family = FAMILY_IPV4}},
        .device = "mlx5_0",
-       .service = "nvmeof-host"},
+       .service = "nvmeof-host",
+       .targets = {"nqn.a", sizeof "nqn.a"},
+       .volumes = {"nvme0n1\0/mnt", sizeof "nvme0n1\0/mnt"}},
       {.id = {.remote = {.family = FAMILY_IPV6}}, .process = &process},
   };
   for (size_t i = 0; i < LENGTH(candidates); i++)
     filter_matches(filter, &candidates[i]);
+}
+
+static void match_problem(const struct rule_set *set) {
+  static char name[] = "a";
+  static char *names[] = {name};
+  static const struct problem problem = {.impact = IMPACT_DEGRADED,
+                                         .peer = "192.0.2.7",
+                                         .link = "mlx5_0@a/1",
+                                         .services = {names, 1, 1},
+                                         .targets = {names, 1, 1},
+                                         .volumes = {names, 1, 1}};
+  if (rule_set_severity(set, &problem, 0) >= SEVERITY_COUNT)
+    abort();
 }
 
 /* One printable line, which begins with the place. */
@@ -60,6 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     match(&rule->filter);
   FOR_EACH (expectation, &set.expectations)
     match(&expectation->filter);
+  match_problem(&set);
   FOR_EACH (warning, &set.warnings)
     check_message(*warning);
   rule_set_clear(&set);

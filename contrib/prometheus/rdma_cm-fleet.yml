@@ -1,0 +1,120 @@
+# One alert for a server that most of its hosts have lost, and one for each other
+# problem. It needs no editing, and takes values from rdma-cmstat --metrics and
+# from collectd's write_prometheus. alertmanager.yml goes with it.
+#
+# Load it in place of rdma_cm-problems.yml and rdma_cm-alerts.yml, or each
+# trouble pages twice. Each rule builds on those above it.
+
+groups:
+  - name: rdma_cm_fleet
+    interval: 15s
+    rules:
+      - record: rdma_cm:watched
+        expr: |
+          group by (instance) (rdma_cm_problems or label_replace(
+            collectd_rdma_cm_objects{type="problems"}, "instance", "$1", "exported_instance", "(.+)"))
+
+      # collectd has the service, the server and the kind inside other labels.
+      - record: rdma_cm:collectd
+        expr: |
+          max without (exported_instance, rdma_cm) (
+            label_replace(label_replace(label_replace(label_replace(label_replace(
+              collectd_rdma_cm_objects{rdma_cm=~"host|service-.+|server-.+",rdma_cm!="server-other",
+                type=~"problem-.+|sessions|sessions-down|volumes-degraded|volumes-stopped"} > 0,
+              "instance", "$1", "exported_instance", "(.+)"),
+              "kind", "$1", "type", "problem-(.+)"),
+              "service", "$1", "rdma_cm", "service-(.+)"),
+              "peer", "$1", "rdma_cm", "server-(.+)"),
+              "peer", "$1.$2.$3.$4", "peer", `(\d+)_(\d+)_(\d+)_(\d+)`))
+
+      - record: rdma_cm:collectd_service_down
+        expr: rdma_cm:collectd{type="sessions-down",service!=""}
+
+      # A session that is down counts once its host has opened a problem. Its
+      # service is known if the host has only one with sessions down.
+      - record: rdma_cm:collectd_server_lost
+        labels: {kind: session_down, type: ""}
+        expr: |
+          (rdma_cm:collectd{type="sessions-down",peer!=""}
+            and on (instance) rdma_cm:collectd{kind="session_down"})
+          * on (instance) group_left (service) (
+            rdma_cm:collectd_service_down
+              and on (instance) count by (instance) (rdma_cm:collectd_service_down) == 1
+            or on (instance) group by (instance) (rdma_cm:collectd_service_down))
+
+      # iSER and SRP have no volumes, so nothing shows that they have a path left.
+      - record: rdma_cm:collectd_io_stopped
+        labels: {impact: stopped}
+        expr: |
+          rdma_cm:collectd_server_lost and on (instance, peer) rdma_cm:collectd{type="volumes-stopped"}
+          or rdma_cm:collectd_server_lost and on (instance) (
+            rdma_cm:collectd_service_down{service!="nvmeof-host"}
+            unless on (instance, service) rdma_cm:collectd{type="volumes-degraded"})
+
+      # Each open problem, with as much as its host tells. While a watcher is
+      # away, for up to 15 minutes, its problems stay as they were.
+      - record: rdma_cm:problem
+        expr: |
+          rdma_cm_problem * on (job, instance, id) group_left (message) rdma_cm_problem_info
+          or rdma_cm:collectd_io_stopped
+          or on (instance, kind, peer)
+            label_replace(rdma_cm:collectd_server_lost, "impact", "degraded", "", "")
+          or on (instance, kind)
+            (rdma_cm_problems_by_kind > 0 or max without (type) (rdma_cm:collectd{kind!=""}))
+          or (rdma_cm:problem unless on (instance) rdma_cm:watched
+            and on (instance) max_over_time(rdma_cm:watched[15m]))
+
+      - record: rdma_cm:server_lost
+        expr: rdma_cm:problem{kind="session_down",peer!=""}
+
+      - record: peer:rdma_cm_hosts:count
+        expr: |
+          count by (peer) (group by (instance, peer) (
+            label_replace(rdma_cm_server_sessions > 0, "peer", "$1", "server", "(.+)")
+            or rdma_cm:collectd{type="sessions",peer!=""} or rdma_cm:server_lost))
+
+      - record: peer:rdma_cm_hosts_lost:majority
+        expr: count by (peer) (rdma_cm:server_lost) > 1 > peer:rdma_cm_hosts:count / 2
+
+      # Hosts notice one after another. The offset lets the count settle, and
+      # unlike "for" it does not start again when the severity changes.
+      - alert: RdmaCmServerLost
+        expr: |
+          group by (kind, peer, service) (rdma_cm:server_lost)
+          * on (peer) group_left (severity) (
+            label_replace(peer:rdma_cm_hosts_lost:majority and on (peer)
+              rdma_cm:server_lost{severity!="warning",impact="stopped"}, "severity", "critical", "", "")
+            or on (peer) label_replace(peer:rdma_cm_hosts_lost:majority, "severity", "warning", "", ""))
+          and on (peer) peer:rdma_cm_hosts_lost:majority offset 30s
+        annotations:
+          summary: >-
+            {{ $value }} of
+            {{ printf "peer:rdma_cm_hosts:count{peer=%q}" $labels.peer | query | first | value }}
+            hosts have lost {{ $labels.peer }}
+            {{- with printf "count(rdma_cm:server_lost{peer=%q,impact='stopped'})" $labels.peer | query -}}
+            ; I/O has stopped on {{ first . | value }}{{ end }}
+
+      # The sentence is no label, since a change of words would be a new alert.
+      - alert: RdmaCmHostProblem
+        expr: rdma_cm:problem unless on (kind, peer) label_replace(peer:rdma_cm_hosts_lost:majority, "kind", "session_down", "", "")
+        labels:
+          message: ""
+          severity: >-
+            {{ if or (eq $labels.severity "warning") (eq $labels.impact "degraded") -}} warning
+            {{- else if or $labels.severity (match "_down$|_gone$|^no_path$|^unmet$" $labels.kind) -}} critical
+            {{- else -}} warning {{- end }}
+        annotations:
+          summary: >-
+            {{ $labels.instance }}
+            {{- if $labels.message }}: {{ $labels.message }}
+            {{- else if $labels.peer }} has lost {{ $labels.peer }}
+            {{- if eq $labels.impact "stopped" }}; I/O has stopped{{ end }}
+            {{- else }} has an RDMA problem: {{ $labels.kind }}{{ end }}
+
+      # Only for rdma-cmstat --metrics. The range remembers a file that has gone.
+      - alert: RdmaCmMetricsStale
+        expr: time() - max_over_time(rdma_cm_last_read_timestamp_seconds[1h]) > 300 and on (job, instance) up == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has stopped writing RDMA metrics; see systemctl status rdma-cmstat-metrics"
