@@ -74,6 +74,10 @@ def plain_dump():
     return Repeater([f"{BUILD}/tests/bench/plaindump"], "read", True)
 
 
+def plain_read(pattern):
+    return Repeater([f"{BUILD}/tests/bench/plainread", pattern], "read", True)
+
+
 def bare_gets():
     return Repeater([f"{BUILD}/tests/bench/baregets"], "read", True)
 

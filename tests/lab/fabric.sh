@@ -42,6 +42,31 @@ add_cabled_device() {
     rdma link add "$1" type rxe netdev cable0
 }
 
+# add_rail NAME ADDRESS/PREFIX...: after add_cabled_device, one more device whose
+# packets take that cable. Each link then answers ARP for its own addresses only.
+add_rail() {
+  local address
+  ip link add "$1" type veth peer "$1-plug" &&
+    echo 1 | tee /proc/sys/net/ipv4/conf/{cable0,"$1"}/arp_ignore >/dev/null &&
+    echo 0 >"/proc/sys/net/ipv6/conf/$1/accept_dad" &&
+    ip link set "$1-plug" master cable0 up &&
+    ip link set "$1" up || return
+  for address in "${@:2}"; do ip address add "$address" dev "$1" || return; done
+  rdma link add "$1" type rxe netdev "$1"
+}
+
+remove_rail() { rdma link delete "$1" && ip link delete "$1"; }
+
+# drop_roce [MATCH...]: a firewall drops the RoCE packets that arrive, or those
+# of them that match, in the words of nftables.
+drop_roce() {
+  nft "table inet lab {
+    chain input { type filter hook input priority 0; udp dport 4791 $* drop; }
+  }"
+}
+
+pass_roce() { nft flush ruleset; }
+
 # With `guest -n`: servers on the host's loopback answer at 10.0.2.2.
 reach_host() {
   modprobe virtio_net &&

@@ -6,13 +6,16 @@ from stage import (add_devices, add_wildcard_listeners, hold_connections,
                    hold_table, scaled, shell)
 
 HALF = "host"
+GUEST_FLAG = "-d"
 
 
 def compare_with_released(case):
+    no_errors = "ReportLinkErrors false"
     compare(case, {
         "collectd": lambda: steady(collectd(0.3), 5),
         "released": lambda: steady(collectd(0.3, build=RELEASED), 5),
-    }, "collectd/released")
+        "without link errors": lambda: steady(collectd(0.3, no_errors), 5),
+    }, "collectd/released", "collectd/without link errors")
 
 
 def typical():

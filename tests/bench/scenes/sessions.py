@@ -7,6 +7,7 @@ from report import compare
 from stage import scaled, shell
 
 HALF = "host"
+GUEST_FLAG = "-d"
 # Without a namespace to scan, and with as little of each queue as is allowed.
 CONNECT = """
 put 0 $CONFIGFS/nvmet/subsystems/$NVME_NQN/namespaces/1/enable

@@ -17,6 +17,7 @@ ADDRESS6 = "2001:db8::1"
 DEVICES = Path("/sys/class/infiniband")
 # The build's programs, where any user can reach them.
 PROGRAMS = Path("/run/programs")
+STATE = Path("/var/lib/rdma_cm")
 AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
 
 
@@ -51,6 +52,13 @@ def prepare_guest():
     Path("/etc/collectd/rdma_cm.yaml").unlink(missing_ok=True)
 
 
+def forget_state():
+    """No test inherits what another's watcher kept, whoever ran that."""
+    shutil.rmtree(STATE, ignore_errors=True)
+    STATE.mkdir(exist_ok=True)
+    STATE.chmod(0o777)
+
+
 def link_of(device):
     path = DEVICES / device / "ports/1/gid_attrs/ndevs/0"
     return path.read_text().strip()
@@ -73,6 +81,7 @@ class Lab(contextlib.ExitStack):
         self._holders = set()
         self._links = {}
         self.callback(self._clear)
+        forget_state()
 
     def _new_folder(self):
         folder = Path(tempfile.mkdtemp(dir="/run"))
@@ -131,10 +140,9 @@ class Lab(contextlib.ExitStack):
         run("ip", "link", "set", self._links[name], "carrier",
             "on" if is_on else "off")
 
-    def use_nfs(self):
+    def use_nfs(self, mount="/run/nfs/mount"):
         """Sends a request, which waits for as long as the server is away."""
-        user = self.start("stat", "-f", "/run/nfs/mount",
-                          stdout=subprocess.DEVNULL)
+        user = self.start("stat", "-f", mount, stdout=subprocess.DEVNULL)
         self.callback(self.kill, user.pid)
 
     def add_address(self, address):

@@ -30,11 +30,13 @@ class Pager:
     They are printed too, since the catalogue in the docs quotes them.
     """
 
-    def __init__(self, lab, options="", after=PROBLEM_AFTER, **how):
+    def __init__(self, lab, options="", after=PROBLEM_AFTER, interval=0.4,
+                 **how):
         self.after = after
         self.daemon = lab.collectd(
             f"ProblemAfter {after}\nStuckAfter 1\n{options}",
-            includes=[shutil.copy(ALERTS, lab.folder)], interval=0.4, **how)
+            includes=[shutil.copy(ALERTS, lab.folder)], interval=interval,
+            **how)
         self._taken = []
         lab.callback(self.finish)
         self.first_read = self.daemon.next_read()

@@ -7,6 +7,8 @@ TOTAL = "objects-total"
 UP = "objects-up"
 COUNTERS = ("connections-", "errors-", "packets-", "total_time_in_ms-")
 FLAGS = ("gauge-active", "objects-unmet")
+SERVER_VALUES = {"objects-sessions", "objects-sessions-down",
+                 "objects-volumes-stopped"}
 PARTITIONS = (("port-",), ("service-",), ("module-", "process-"))
 
 
@@ -76,6 +78,8 @@ class Read(dict):
                 "objects-sessions", 0), subject
             if subject.startswith("expect-"):
                 assert list(values) == ["objects-unmet"], subject
+            elif subject.startswith("server-"):
+                assert set(values) == SERVER_VALUES, subject
             elif not subject.startswith("device-"):
                 total = values[TOTAL]
                 assert sum(self.states(subject).values()) == total, subject

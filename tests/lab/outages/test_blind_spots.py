@@ -22,14 +22,29 @@ def test_devices_cannot_be_read(lab):
     assert pager.daemon.fresh_read().value("host") == 2
 
 
+def test_a_read_hangs(lab):
+    pager = Pager(lab, reads_may_fail=True)
+    tracer = lab.start("strace", "-f", "-o", "/dev/null", "-e", "trace=sendto",
+                       "-e", "inject=sendto:delay_enter=3000s",
+                       "-p", str(pager.daemon.process.pid))
+
+    page = pager.page("unreadable", "WARNING", "a read has hung")
+
+    lab.kill(tracer.pid)
+    pager.okay(page)
+
+
 def test_an_unreadable_state_neither_opens_nor_closes_a_problem(lab):
     def blinded():
         run("mount", "--bind", closed, state)
         try:
+            warning = pager.page("unreadable", "WARNING", "NVMe sessions")
             pager.stays_quiet()
-            return pager.daemon.read
+            read = pager.daemon.read
         finally:
             run("umount", state)
+        pager.okay(warning)
+        return read
 
     lab.shell("start_nvmeof --reconnect-delay=1", undo="stop_nvmeof")
     [state] = Path("/sys/class/nvme").glob("*/state")
@@ -41,29 +56,29 @@ def test_an_unreadable_state_neither_opens_nor_closes_a_problem(lab):
     read = blinded()
     assert read.value("host", "objects-sessions-down") is None
     assert read.value("service-nvmeof-host") == 3
-    assert len(pager.daemon.logged("cannot read NVMe sessions")) == 1
+    assert len(pager.daemon.logged("plugin: cannot read NVMe sessions")) == 1
 
     shell("stop_nvmeof_target")
     page = pager.page("session_down", "FAILURE")
-    assert blinded().problems() == {"session_down": 1}
+    assert blinded().problems() == {"session_down": 1, "unreadable": 1}
 
     shell("resume_nvmeof_target")
     pager.okay(page, "up again")
 
 
 def test_a_mount_points_name_stays_text(lab):
-    folder = Path('/run/a "b"\x1b[2J\n%s')
+    folder = Path('/run/a "b"\x1b[2J\n%s\u202e')
     folder.mkdir()
-    lab.shell("start_nfs", undo="stop_nfs")
+    lab.shell("start_nfs", undo="stop_nfs_target")
     run("mount", "--bind", "/run/nfs/mount", folder)
+    run("umount", "/run/nfs/mount")
     lab.callback(run, "umount", folder)
     pager = Pager(lab)
 
     shell("stop_nfs_target")
     try:
-        lab.use_nfs()
-        page = pager.page("session_down", "FAILURE", "2 sessions",
-                          r'/run/a "b".+\[2J.+%s.* are down')
+        lab.use_nfs(folder)
+        page = pager.page("session_down", "FAILURE", r'/run/a "b".+\[2J.+%s.* is down')
         for text in (page.message, cmstat("--health", status=2).stdout,
                      cmstat("--sessions").stdout):
             assert "[2J" in text and text.replace("\n", "").isprintable()

@@ -28,7 +28,7 @@ expect:
     assert read["expect-fabric"] == {"objects-unmet": 0}
 
     shell("resume_nvmeof_target")
-    pager.okay(unmet, "^target-b")
+    pager.okay(unmet, "target-b is met again")
     pager.okay(cause)
     assert pager.daemon.fresh_read()["expect-target-b"] == {"objects-unmet": 0}
 
@@ -43,7 +43,7 @@ expect:
                          ) == [page.message]
 
     lab.actor("stored", "serve", 7000)
-    pager.okay(page, "^store")
+    pager.okay(page, "store is met again")
 
 
 def test_a_bad_edit_of_the_rules(lab):

@@ -1,6 +1,7 @@
 """A port goes down, or a device goes away."""
 import pytest
 
+from harness.cmstat import cmstat
 from harness.lab import shell
 from harness.pager import Pager
 
@@ -77,4 +78,11 @@ def test_a_device_vanishes_with_its_connections(lab):
     assert read.problems() == {"device_gone": 1}
 
     shell("rdma link add rxe1 type rxe netdev lab1")
-    pager.okay(page, "rxe1 is back")
+    pager.okay(page, "rxe1 is back", "still down")
+    lost = pager.page("session_down", "FAILURE", "has stopped", "is lost")
+    deaf = pager.page("listener_gone", "FAILURE")
+
+    shell("stop_nvmeof_target")
+    cmstat("--forget", "rxe1")
+    pager.okay(lost, "forgotten")
+    pager.okay(deaf)

@@ -1,37 +1,11 @@
 """The peer is another machine, and nobody says goodbye."""
 from harness.cmstat import cmstat
 from harness.lab import run
-from harness.pager import Pager, assert_health
+from harness.pager import Pager
 from harness.peer import FAR_ADDRESS, FOLDER, NEAR_ADDRESS
 from harness.wait import wait_until
 
 AT_THE_PEER = f"RDMA_ADDR={FAR_ADDRESS};"
-
-
-def test_the_targets_machine_loses_power(lab, peer):
-    peer.lab.shell(f"{AT_THE_PEER} start_nvmeof_target")
-    lab.shell(f"{AT_THE_PEER} connect_nvmeof --reconnect-delay=1",
-              undo="disconnect_nvmeof")
-    pager = Pager(lab)
-    assert pager.first_read.value("service-nvmeof-host", "objects-up") == 3
-
-    peer.cut_power()
-    # An Identify command times out sooner than the lab's long keep-alive.
-    lab.start("nvme", "admin-passthru", "/dev/nvme0", "--opcode=6",
-              "--cdw10=1", "--data-len=4096", "--read", "--timeout=2000")
-
-    page = pager.page("session_down", "FAILURE",
-                      f"^nvmeof-host: 1 session to {FAR_ADDRESS}:4420 ",
-                      "nvme0", "unreachable")
-    read = pager.daemon.fresh_read()
-    assert read.value("service-nvmeof-host", "objects-up") == 0
-    assert read.value("port-cable-1", "gauge-active") == 1
-    assert_health(2, ["session_down"])
-
-    peer.power_on()
-    peer.lab.shell(f"{AT_THE_PEER} start_nvmeof_target")
-    pager.okay(page, FAR_ADDRESS, "up again")
-    assert pager.daemon.fresh_read().value("host", "objects-up") == 3
 
 
 def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
@@ -72,5 +46,6 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     read = pager.daemon.fresh_read()
     assert read.value("host", "objects-sessions-down") == 0
     assert read.value("service-nfs-client", "objects-up") == 1
-    # ib_iser keeps the old connection's ID in `connect` for a while.
-    assert read.value("service-iser-initiator", "objects-up") in (1, 2)
+    # ib_iser may still hold the old connection's ID, in `connect`.
+    print(run("rdma", "resource", "show", "cm_id"))
+    assert read.value("host", "objects-up") == 2

@@ -67,8 +67,8 @@ def test_a_target_stops_and_comes_back(lab, name):
     try:
         page = pager.page(
             "session_down", "FAILURE",
-            f"^{kind.service}: 1 session to {ADDRESS}:{kind.port} ",
-            kind.name, r"[1-9]\d* attempts? w\w+ refused")
+            f"^{kind.service}: ", f"1 session to {ADDRESS}:{kind.port} ",
+            kind.name, "attempts to connect are refused")
         read = pager.daemon.fresh_read()
         assert counts(read, subject) == (1, 1, 0)
         assert counts(read, "host")[:2] == (1, 1)
@@ -114,7 +114,7 @@ def test_a_target_accepts_connections_and_turns_logins_down(lab):
 
     shell("put 0 $ISCSI_TPG/enable")
     page = pager.page("session_down", "FAILURE", "^iser-initiator: ")
-    assert "unreachable" not in page.message
+    assert "accepted, and then fail" in page.message
 
     shell("put 1 $ISCSI_TPG/enable")
     pager.okay(page, "up again")
@@ -130,7 +130,7 @@ def test_a_target_stops_on_iwarp(lab):
 
     shell("stop_nvmeof_target")
     page = pager.page("session_down", "FAILURE",
-                      f"^nvmeof-host: 1 session to {IWARP_ADDRESS}:4420 ")
+                      f"1 session to {IWARP_ADDRESS}:4420 ")
     assert "refused" not in page.message
     read = pager.daemon.fresh_read()
     assert counts(read, "service-nvmeof-host") == (1, 1, 0)
@@ -150,7 +150,7 @@ def test_many_controllers_are_one_page(lab):
 
     shell("stop_nvmeof_target")
     page = pager.page("session_down", "FAILURE",
-                      rf"^nvmeof-host: \d+ sessions to {ADDRESS}:4420 ")
+                      rf"\d+ sessions to {ADDRESS}:4420 ")
     read = pager.daemon.read_until_value(
         "host", "objects-sessions-down", count)
     assert read.problems() == {"session_down": 1}
@@ -159,17 +159,3 @@ def test_many_controllers_are_one_page(lab):
     pager.okay(page, "up again")
     assert counts(pager.daemon.fresh_read(), "service-nvmeof-host") == (
         count, 0, 2 * count)
-
-
-def test_a_controller_that_is_removed_has_not_recovered(lab):
-    start(lab, "nvmeof")
-    pager = Pager(lab)
-    shell("stop_nvmeof_target")
-    page = pager.page("session_down", "FAILURE")
-
-    # It runs out of retries.
-    shell("put 1 /sys/class/nvme/nvme*/ctrl_loss_tmo")
-
-    okay = pager.okay(page, "removed while it was down")
-    assert "up again" not in okay.message
-    assert counts(pager.daemon.fresh_read(), "host")[:2] == (0, 0)

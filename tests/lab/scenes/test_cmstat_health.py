@@ -32,7 +32,14 @@ def test_a_lost_target_from_every_side(lab):
     assert session == {
         "name": name, "target": NQN, "service": "nvmeof-host", "up": True,
         "state": "live", "remote_address": "192.0.2.1", "remote_port": 4420,
-        "ids": 3}
+        "ids": 3, "module": "nvme_rdma", "device": "rxe0", "port": 1,
+        "local_address": "192.0.2.1", "volume": f"{name}n1"}
+    assert cmstat_table("--volumes", "-H", "--volume", f"/dev/{name}n1") == [
+        [f"{name}n1", "nvmeof-host", "ok", "1", "1", "-", "-", NQN],
+        [f"└─{name}", "optimized", "rxe0/1", "192.0.2.1:4420"]]
+    assert len(cmstat_ids("--target", NQN, "--volume", "nvme*")) == 3
+    rules = lab.write("rules", f"rules: [{{service: mine, target: '{NQN}'}}]")
+    assert len(cmstat_table("-H", "-r", rules, "--service", "mine")) == 3
     assert [(row["module"], row["session"], row["target"], row["up"])
             for row in cmstat_ids("--session", name)] == [
         ("nvme_rdma", name, NQN, True)] * 3
@@ -47,7 +54,13 @@ def test_a_lost_target_from_every_side(lab):
         ("session_down", "failure", "nvmeof-host")]
     assert cmstat_table("--sessions", "-H", "--service", "nvme*")[0][:5] == [
         name, "nvmeof-host", "no", "connecting", "192.0.2.1:4420"]
-    assert cmstat_ids("--state", "established", "--session", name) == []
+    assert [row["name"] for row in sessions("--state", "connecting")] == [name]
+    assert sessions("--state", "live,up") == []
+    assert problems("--health", "--service", "nfs-*", status=0) == []
+    assert problems("--health", "--peer", "192.0.2.0/24", "--impact", "stopped",
+                    status=2)
+    empty = cmstat("-H", "--state", "established", "--session", name)
+    assert (empty.stdout, "1 session is down" in empty.stderr) == ("", True)
     assert "rdma_cm_problems 1\n" in cmstat("--metrics").stdout
     wait_until(lambda: cmstat_table("-sH") == [["nvmeof-host", "-", "0"]],
                "a look between two retries")

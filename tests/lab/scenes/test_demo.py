@@ -16,9 +16,11 @@ def test_it_uses_the_hosts_devices(lab):
 
 
 def test_its_outage_shows_the_page_the_probe_and_the_okay(lab):
+    lab.add_address("192.0.2.2")
     lab.shell("start_nvmeof --reconnect-delay=1", undo="stop_nvmeof")
 
     output = run(f"{os.environ['SOURCE']}/tests/lab/show-outage")
 
-    assert re.search(r"(?ms)^FAILURE: nvmeof-host: 1 session to 192.0.2.1:4420"
+    assert re.search(r"(?ms)^FAILURE: nvmeof-host: nvme0n1 has 1 of 2 paths"
+                     r".*^FAILURE: nvmeof-host: I/O on nvme0n1 has stopped"
                      r".*^CRITICAL.*^OKAY: nvmeof-host: ", output), output

@@ -13,7 +13,7 @@ from harness.iproute2 import kernel_totals
 from harness.lab import PROGRAMS, Lab, shell
 from harness.wait import wait_until
 
-RELEASED = Path(__file__).parents[1] / "released"
+RELEASED = Path(__file__).parents[1] / "released/1.0"
 ALERTS = [RELEASED / "thresholds.conf", *sorted(RELEASED.glob("recipe-*"))]
 ADDRESS = "10.20.0.1"
 FLAGS = """json output noheadings summary watch qp explain rules check help
