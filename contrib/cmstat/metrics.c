@@ -100,8 +100,10 @@ static void log_line(enum log_level level, const char *line) {
 
 static void log_notices(const struct health_report *health) {
   FOR_EACH (notice, &health->notices)
-    say("%s %s: %s", notice->has_closed ? "OKAY"
-        : notice->problem.severity == SEVERITY_FAILURE ? "FAILURE" : "WARNING",
+    say("%s %s: %s",
+        notice->has_closed                             ? "OKAY"
+        : notice->problem.severity == SEVERITY_FAILURE ? "FAILURE"
+                                                       : "WARNING",
         notice->problem.id, notice->problem.message);
 }
 

@@ -111,7 +111,8 @@ static int by_family(const void *a_pointer, const void *b_pointer) {
   return order ? order : COMPARE(a, b);
 }
 
-static void write_identity(FILE *stream, size_t *count, const struct problem *problem) {
+static void write_identity(FILE *stream, size_t *count,
+                           const struct problem *problem) {
   write_label(stream, count, "kind", problem_kind_names[problem->kind]);
   write_label(stream, count, "severity", severity_names[problem->severity]);
   write_label(stream, count, "impact", impact_names[problem->impact]);
@@ -120,7 +121,8 @@ static void write_identity(FILE *stream, size_t *count, const struct problem *pr
   write_label(stream, count, "link", problem->steady.link);
 }
 
-static void write_words(FILE *stream, size_t *count, const struct problem *problem) {
+static void write_words(FILE *stream, size_t *count,
+                        const struct problem *problem) {
   write_label(stream, count, "cause", cause_names[problem->cause]);
   write_label(stream, count, "message", problem->steady.message);
 }
@@ -128,7 +130,8 @@ static void write_words(FILE *stream, size_t *count, const struct problem *probl
 /* Past the cap, the gravest are kept. */
 static void write_problems(FILE *stream, const struct health_report *health,
                            const char *family, const char *help,
-                           void (*write_labels)(FILE *, size_t *, const struct problem *)) {
+                           void (*write_labels)(FILE *, size_t *,
+                                                const struct problem *)) {
   enum { MAX_PROBLEMS = 100 };
   size_t written = 0;
 
@@ -136,7 +139,8 @@ static void write_problems(FILE *stream, const struct health_report *health,
     const struct problem *problem = *each;
     size_t labels = 0;
 
-    if (!problem->is_open || problem->severity == SEVERITY_MUTED || written == MAX_PROBLEMS)
+    if (!problem->is_open || problem->severity == SEVERITY_MUTED ||
+        written == MAX_PROBLEMS)
       continue;
     if (written++ == 0)
       fprintf(stream, "# HELP %s %s.\n# TYPE %s gauge\n", family, help, family);
@@ -149,7 +153,8 @@ static void write_problems(FILE *stream, const struct health_report *health,
 
 #define LAST_READ "rdma_cm_last_read_timestamp_seconds"
 
-void prometheus_write(FILE *stream, const metric_list *metrics, const struct health_report *health,
+void prometheus_write(FILE *stream, const metric_list *metrics,
+                      const struct health_report *health,
                       nanoseconds read_time) {
   ARRAY(const struct metric *) sorted = {0};
 
@@ -163,8 +168,10 @@ void prometheus_write(FILE *stream, const metric_list *metrics, const struct hea
     write_sample(stream, sorted.items[i]);
   }
   free(sorted.items);
-  write_problems(stream, health, "rdma_cm_problem", "1 for each open problem", write_identity);
-  write_problems(stream, health, "rdma_cm_problem_info", "What an open problem's page says", write_words);
+  write_problems(stream, health, "rdma_cm_problem", "1 for each open problem",
+                 write_identity);
+  write_problems(stream, health, "rdma_cm_problem_info",
+                 "What an open problem's page says", write_words);
 
   fputs("# HELP " LAST_READ " When these values were read.\n"
         "# TYPE " LAST_READ " gauge\n" LAST_READ,

@@ -13,7 +13,8 @@
 subject_namer prometheus_name;
 
 /* `read_time` is since 1970. */
-void prometheus_write(FILE *stream, const metric_list *metrics, const struct health_report *health,
+void prometheus_write(FILE *stream, const metric_list *metrics,
+                      const struct health_report *health,
                       nanoseconds read_time);
 
 #endif

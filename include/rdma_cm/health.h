@@ -8,11 +8,11 @@
 /* What the steps before have made of one read. */
 struct observation {
   const struct snapshot *snapshot;
-  const struct rule_set *rules; /* NULL while a read hangs */
+  const struct rule_set *rules;    /* NULL while a read hangs */
   const struct verdicts *verdicts; /* NULL then, or if memory ran out */
   const char *read_failure;        /* or NULL */
   const char *rules_failure;       /* or NULL */
-  nanoseconds hung_since; /* or 0 */
+  nanoseconds hung_since;          /* or 0 */
 };
 
 struct health;

@@ -106,7 +106,7 @@ struct health_report {
   size_t open[PROBLEM_KIND_COUNT];        /* and not muted */
   /* False while none is open, but what was wrong at the start may have been. */
   bool is_count_known;
-  bool has_watcher;             /* another, whose open problems are among these */
+  bool has_watcher; /* another, whose open problems are among these */
   ARRAY(struct notice) notices; /* from this read */
   expectation_status_list expectations;
 };

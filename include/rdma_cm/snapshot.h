@@ -26,8 +26,10 @@ struct link {
   bool has_other_clients;  /* than sessions, when it was last active */
 };
 
-static inline uint64_t link_identity(uint64_t device_identity, uint32_t number) {
-  return number == PORT_ANY ? device_identity : hash_number(device_identity, number);
+static inline uint64_t link_identity(uint64_t device_identity,
+                                     uint32_t number) {
+  return number == PORT_ANY ? device_identity
+                            : hash_number(device_identity, number);
 }
 
 struct tracked_volume;
@@ -39,19 +41,20 @@ struct tracked_session {
   const struct link *link; /* its port, or NULL */
   ARRAY(const struct tracked_volume *) volumes; /* that it is a path to */
   size_t ids;
-  bool is_down;  /* as last known */
-  bool is_lost;  /* the kernel has removed it */
-  bool is_known; /* its state was read this time */
+  bool is_down;              /* as last known */
+  bool is_lost;              /* the kernel has removed it */
+  bool is_known;             /* its state was read this time */
   bool may_be_between_tries; /* it looks idle, but was down just now */
 
   /* While it is down. */
   enum cause cause;
-  nanoseconds lost_at; /* or 0 */
+  nanoseconds lost_at;  /* or 0 */
   bool machine_answers; /* to ARP, since it went down */
   bool loses_packets;   /* its port has counted some since then */
 };
 
-/* One on a dead link still says that it is up, until its keep-alive runs out. */
+/* One on a dead link still says that it is up, until its keep-alive runs out.
+ */
 static inline bool session_is_cut_off(const struct tracked_session *session) {
   return session->link && (session->link->is_down || session->link->is_gone);
 }

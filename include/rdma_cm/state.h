@@ -8,9 +8,9 @@
 
 /* What the tables were filled with. */
 struct restoration {
-  bool has_state;    /* of this boot */
-  bool has_watcher;  /* the one that wrote it is still running */
-  bool has_rebooted; /* so only what outlasts that was filled */
+  bool has_state;        /* of this boot */
+  bool has_watcher;      /* the one that wrote it is still running */
+  bool has_rebooted;     /* so only what outlasts that was filled */
   bool has_same_channel; /* its pages went where ours go */
   nanoseconds written_at;
 };

@@ -4,8 +4,8 @@
 #include "rdma_cm/problems.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <rdma/rdma_user_cm.h>
+#include <stdio.h>
 #include <strings.h>
 
 const char *const cm_state_names[CM_STATE_COUNT] = {

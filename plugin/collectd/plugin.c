@@ -45,7 +45,9 @@ static void read_once(void *context) {
 /* A thread that the kernel has blocked cannot tell of that itself. */
 static void tell_of_hang(void) {
   nanoseconds began = atomic_load(&read_began);
-  nanoseconds limit = settings.problem_after > SHORTEST_HANG ? settings.problem_after : SHORTEST_HANG;
+  nanoseconds limit = settings.problem_after > SHORTEST_HANG
+                          ? settings.problem_after
+                          : SHORTEST_HANG;
 
   if (!began || clock_now() - began < limit || pthread_mutex_trylock(&judging))
     return;

@@ -69,9 +69,8 @@ static int open_services(struct counter *counter) {
   return 0;
 }
 
-int place_in_service(struct counter *counter,
-                            const struct verdict *verdict,
-                            struct placement *placement) {
+int place_in_service(struct counter *counter, const struct verdict *verdict,
+                     struct placement *placement) {
   struct counts **service = &counter->services.items[verdict->service->index];
 
   if (!*service)
@@ -85,9 +84,8 @@ int place_in_service(struct counter *counter,
   return 0;
 }
 
-void add_under(const struct counter *counter,
-                      const struct placement *placement, enum metric_id id,
-                      size_t word, uint64_t amount) {
+void add_under(const struct counter *counter, const struct placement *placement,
+               enum metric_id id, size_t word, uint64_t amount) {
   for (size_t kind = 0; amount && kind < SUBJECT_KIND_COUNT; kind++) {
     struct counts *counts = placement->under[kind];
     if (!counts)
@@ -278,7 +276,8 @@ static int count_expectations(struct counter *counter,
 }
 
 /* What a failed source would have given is not sent. */
-static void withhold(struct counter *counter, const struct health_report *health) {
+static void withhold(struct counter *counter,
+                     const struct health_report *health) {
   const struct snapshot *snapshot = counter->seen->snapshot;
   bool *withheld = counter->withheld;
   bool has_history = true;
@@ -292,7 +291,9 @@ static void withhold(struct counter *counter, const struct health_report *health
   withheld[METRIC_ESTABLISHED] = withheld[METRIC_FAILED] =
       withheld[METRIC_FAILED_BY_REASON] = withheld[METRIC_CONNECT_TIME] =
           snapshot->reading.faults[SOURCE_EVENTS] != NULL;
-  counter->host->read.withheld[METRIC_PROBLEMS] = counter->host->read.withheld[METRIC_PROBLEMS_BY_KIND] = !health->is_count_known;
+  counter->host->read.withheld[METRIC_PROBLEMS] =
+      counter->host->read.withheld[METRIC_PROBLEMS_BY_KIND] =
+          !health->is_count_known;
 }
 
 static void count_what_every_read_sends(const struct counter *counter,

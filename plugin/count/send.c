@@ -58,7 +58,8 @@ static bool has_ended(const struct counter *counter, struct counts *counts) {
 
 static void send_subject(struct counter *counter, struct counts *counts) {
   enum subject_kind kind = counts->subject.kind;
-  bool is_a_sum = kind != SUBJECT_DEVICE && kind != SUBJECT_PORT && kind != SUBJECT_SERVER && kind != SUBJECT_EXPECT;
+  bool is_a_sum = kind != SUBJECT_DEVICE && kind != SUBJECT_PORT &&
+                  kind != SUBJECT_SERVER && kind != SUBJECT_EXPECT;
 
   if (is_a_sum && !counter->seen->snapshot->reading.complete)
     return;

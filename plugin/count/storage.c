@@ -17,7 +17,8 @@ static struct server *server_of(const struct counter *counter,
              : map_find(&counter->servers, &remote->address, ADDRESS_SIZE);
 }
 
-static int claim_servers(struct counter *counter, const session_list *sessions) {
+static int claim_servers(struct counter *counter,
+                         const session_list *sessions) {
   FOR_EACH_VALUE (struct server, server, &counter->servers)
     server->claim.size = 0;
   counter->claims.count = 0;
@@ -25,16 +26,18 @@ static int claim_servers(struct counter *counter, const session_list *sessions) 
     const struct endpoint *remote = &tracked->session.remote;
     if (remote->family == FAMILY_NONE)
       continue;
-    struct server *server =
-        map_get(&counter->servers, &remote->address, ADDRESS_SIZE, sizeof *server);
-    if (!server || (server->claim.size++ == 0 && !array_push(&counter->claims, &server->claim)))
+    struct server *server = map_get(&counter->servers, &remote->address,
+                                    ADDRESS_SIZE, sizeof *server);
+    if (!server || (server->claim.size++ == 0 &&
+                    !array_push(&counter->claims, &server->claim)))
       return -ENOMEM;
     if (!server->label[0])
       address_format(&remote->address, server->label);
     server->claim.label = server->label;
   }
   map_sweep(&counter->servers);
-  return claims_settle(&counter->subjects, SUBJECT_SERVER, MAX_SERVERS, &counter->claims);
+  return claims_settle(&counter->subjects, SUBJECT_SERVER, MAX_SERVERS,
+                       &counter->claims);
 }
 
 static void withhold_storage(struct counts *counts) {
@@ -42,7 +45,8 @@ static void withhold_storage(struct counts *counts) {
     counts->read.withheld[id] = true;
 }
 
-static int count_session(struct counter *counter, const struct tracked_session *tracked,
+static int count_session(struct counter *counter,
+                         const struct tracked_session *tracked,
                          const struct verdict *verdict) {
   const struct server *server = server_of(counter, tracked);
   struct placement placement;
@@ -70,7 +74,8 @@ static int count_session(struct counter *counter, const struct tracked_session *
 static void count_stop_for_servers(const struct counter *counter,
                                    const struct tracked_volume *volume) {
   FOR_EACH (path, &volume->paths) {
-    const struct server *server = path->session ? server_of(counter, path->session) : NULL;
+    const struct server *server =
+        path->session ? server_of(counter, path->session) : NULL;
     struct counts *counts = server ? server->claim.counts : NULL;
 
     if (!counts || counts->read.last_counted == volume)
@@ -82,7 +87,8 @@ static void count_stop_for_servers(const struct counter *counter,
 }
 
 /* A standby path is how an active and passive array is meant to be. */
-static int count_volume(struct counter *counter, const struct tracked_volume *volume,
+static int count_volume(struct counter *counter,
+                        const struct tracked_volume *volume,
                         const struct verdict *verdict) {
   struct placement placement;
 
@@ -92,7 +98,8 @@ static int count_volume(struct counter *counter, const struct tracked_volume *vo
   add_under(counter, &placement, METRIC_VOLUMES, 0, 1);
   add_under(counter, &placement, METRIC_VOLUMES_DEGRADED, 0,
             volume->usable_paths && volume->down_paths);
-  add_under(counter, &placement, METRIC_VOLUMES_STOPPED, 0, !volume->usable_paths);
+  add_under(counter, &placement, METRIC_VOLUMES_STOPPED, 0,
+            !volume->usable_paths);
   if (!volume->usable_paths)
     count_stop_for_servers(counter, volume);
   if (!volume->is_known) {
@@ -105,8 +112,10 @@ static int count_volume(struct counter *counter, const struct tracked_volume *vo
 int count_storage(struct counter *counter) {
   const struct snapshot *snapshot = counter->seen->snapshot;
   const session_list *sessions = &snapshot->sessions;
-  const struct verdict *const *verdicts = counter->seen->verdicts->sessions.items;
-  int status = snapshot->is_short_of_memory ? -ENOMEM : claim_servers(counter, sessions);
+  const struct verdict *const *verdicts =
+      counter->seen->verdicts->sessions.items;
+  int status =
+      snapshot->is_short_of_memory ? -ENOMEM : claim_servers(counter, sessions);
 
   if (snapshot->reading.faults[SOURCE_SESSIONS])
     withhold_storage(counter->host);
@@ -114,6 +123,7 @@ int count_storage(struct counter *counter) {
     status = count_session(counter, &sessions->items[i], verdicts[i]);
   FOR_EACH (volume, &snapshot->volumes)
     if (status == 0)
-      status = count_volume(counter, volume, verdicts[volume->first_session - sessions->items]);
+      status = count_volume(counter, volume,
+                            verdicts[volume->first_session - sessions->items]);
   return status;
 }

@@ -70,9 +70,11 @@ void start_service_with_sessions(const struct counter *counter,
 }
 
 void start_volumes(const struct counter *counter, struct counts *counts) {
-  START(counter, counts, METRIC_VOLUMES, METRIC_VOLUMES_DEGRADED, METRIC_VOLUMES_STOPPED);
+  START(counter, counts, METRIC_VOLUMES, METRIC_VOLUMES_DEGRADED,
+        METRIC_VOLUMES_STOPPED);
 }
 
 void start_server(const struct counter *counter, struct counts *counts) {
-  START(counter, counts, METRIC_SESSIONS, METRIC_SESSIONS_DOWN, METRIC_VOLUMES_STOPPED);
+  START(counter, counts, METRIC_SESSIONS, METRIC_SESSIONS_DOWN,
+        METRIC_VOLUMES_STOPPED);
 }

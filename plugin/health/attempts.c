@@ -15,11 +15,13 @@ static const struct device *device_of(const struct reading *reading,
  * also all that shows of a refusal. */
 static bool is_failure(const struct outcome *outcome,
                        const struct device *device) {
-  return outcome->reason != REASON_ABANDONED || outcome->id.state == CM_CONNECT ||
+  return outcome->reason != REASON_ABANDONED ||
+         outcome->id.state == CM_CONNECT ||
          (device && device->info.transport == TRANSPORT_IWARP);
 }
 
-static void report_outcome(struct findings *findings, const struct device *device,
+static void report_outcome(struct findings *findings,
+                           const struct device *device,
                            const struct outcome *outcome, const char *service) {
   const struct cm_id *id = &outcome->id;
   const struct endpoint *server = server_end(id, outcome->role);
@@ -69,7 +71,8 @@ static void check_port(const struct facts *facts, struct findings *findings,
     found_wrong(findings,
                 &(struct finding){
                     PROBLEM_CONNECTS_FAILING, SEVERITY_WARNING, key, link->name,
-                    .blames = {link->identity, hash_number(TOPIC_REFUSALS, link->identity),
+                    .blames = {link->identity,
+                               hash_number(TOPIC_REFUSALS, link->identity),
                                hash_number(TOPIC_REFUSALS, 0)},
                     .failures.of = {[ROLE_CLIENT][REASON_REJECTED] = refused,
                                     [ROLE_SERVER][REASON_DECLINED] = declined},

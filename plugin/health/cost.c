@@ -41,7 +41,8 @@ void cost_of_session(struct story *story, struct problem *problem,
   const struct session *session = &tracked->session;
   struct cost *cost = &story->cost;
 
-  add_name(story, &problem->services, service_of_session(story->facts, tracked));
+  add_name(story, &problem->services,
+           service_of_session(story->facts, tracked));
   add_name(story, &problem->sessions, session->name);
   add_name(story, &problem->targets, session->target);
   cost->sessions_down += tracked->is_down;
@@ -75,7 +76,8 @@ void say_cost(struct story *story, struct problem *problem) {
     say_more(sentence, "%.48s has %zu of %zu paths", cost->worst->name,
              cost->worst->usable_paths, cost->worst->paths.count);
     if (problem->volumes.count > 1)
-      say_more(sentence, " (%zu volumes have lost one)", problem->volumes.count);
+      say_more(sentence, " (%zu volumes have lost one)",
+               problem->volumes.count);
     say_more(sentence, "; ");
   } else if (cost->impact == IMPACT_DEGRADED) {
     say_more(sentence, "the target still has %zu path%s; ",

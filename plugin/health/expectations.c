@@ -43,10 +43,12 @@ static int add_id(const struct expectation *expectation, uint32_t index,
   counts[QUANTITY_LISTENERS] += id->state == CM_LISTEN;
   if (is_bounded(expectation, QUANTITY_PEERS) && id->state == CM_CONNECT &&
       id->remote.family != FAMILY_NONE)
-    status = count_once(counted, &(struct counted){NULL, index, id->remote.address},
-                        &counts[QUANTITY_PEERS]);
+    status =
+        count_once(counted, &(struct counted){NULL, index, id->remote.address},
+                   &counts[QUANTITY_PEERS]);
   if (status == 0 && is_bounded(expectation, QUANTITY_ACTIVE_PORTS) &&
-      expectation->selects_ids && port && port->state == KNOWN && !port->is_down)
+      expectation->selects_ids && port && port->state == KNOWN &&
+      !port->is_down)
     status = count_once(counted, &(struct counted){port, index, {{0}}},
                         &counts[QUANTITY_ACTIVE_PORTS]);
   return status;
@@ -57,20 +59,22 @@ static void add_ports(const struct expectation *expectation,
   struct candidate candidate = {.id.state = CM_STATE_COUNT,
                                 .device = device->info.name,
                                 .role = ROLE_COUNT};
-  bool counts_ports =
-      !expectation->selects_ids && is_bounded(expectation, QUANTITY_ACTIVE_PORTS);
+  bool counts_ports = !expectation->selects_ids &&
+                      is_bounded(expectation, QUANTITY_ACTIVE_PORTS);
 
   if (device->reading == READING_GONE ||
       (device->reading == READING_FRESH && !counts_ports))
     return;
   FOR_EACH (port, &device->ports) {
     candidate.id.port = port->number;
-    if (!filter_key_matches(&expectation->filter, key_named("device"), &candidate))
+    if (!filter_key_matches(&expectation->filter, key_named("device"),
+                            &candidate))
       continue;
     measure->lacks_a_device |= device->reading != READING_FRESH;
     if (!counts_ports)
       continue;
-    measure->of[QUANTITY_ACTIVE_PORTS] += port->state == KNOWN && !port->is_down;
+    measure->of[QUANTITY_ACTIVE_PORTS] +=
+        port->state == KNOWN && !port->is_down;
     measure->may_be_more[QUANTITY_ACTIVE_PORTS] |= port->state == UNREADABLE;
   }
 }
@@ -79,7 +83,8 @@ static int measure_device(const struct facts *facts, size_t index,
                           struct measure *measures, struct map *counted) {
   const struct rule_set *rules = facts->seen->rules;
   const struct device *device = facts->reading->devices[index];
-  const verdict_list *verdicts = &facts->seen->verdicts->devices.items[index].ids;
+  const verdict_list *verdicts =
+      &facts->seen->verdicts->devices.items[index].ids;
 
   for (size_t i = 0; i < rules->expectations.count; i++)
     add_ports(&rules->expectations.items[i], device, &measures[i]);
@@ -94,7 +99,8 @@ static int measure_device(const struct facts *facts, size_t index,
 
       measure->may_be_more[QUANTITY_ACTIVE_PORTS] |= lacks_a_port;
       measure->is_unknown[QUANTITY_UP] |=
-          is_fresh && (lacks_a_port || (tracked->group && !tracked->group->sessions->is_known));
+          is_fresh && (lacks_a_port ||
+                       (tracked->group && !tracked->group->sessions->is_known));
       if (add_id(&rules->expectations.items[*which], *which, port, tracked,
                  is_fresh ? measure->of : measure->stale, counted))
         return -ENOMEM;
@@ -103,7 +109,8 @@ static int measure_device(const struct facts *facts, size_t index,
   return 0;
 }
 
-/* Each volume must be within the bounds, so the one that is furthest out counts.
+/* Each volume must be within the bounds, so the one that is furthest out
+ * counts.
  */
 static void measure_paths(const struct facts *facts,
                           const struct expectation *expectation,
@@ -115,8 +122,9 @@ static void measure_paths(const struct facts *facts,
   measure->is_unknown[QUANTITY_PATHS] = facts->reading->faults[SOURCE_SESSIONS];
   FOR_EACH (volume, &snapshot->volumes) {
     size_t session = (size_t)(volume->first_session - snapshot->sessions.items);
-    if (!expectation_selects_volume(expectation, volume,
-                                    facts->seen->verdicts->sessions.items[session]))
+    if (!expectation_selects_volume(
+            expectation, volume,
+            facts->seen->verdicts->sessions.items[session]))
       continue;
     fewest = volume->usable_paths < fewest ? volume->usable_paths : fewest;
     most = volume->usable_paths > most ? volume->usable_paths : most;
@@ -134,14 +142,15 @@ static bool judge(const struct measure *measure, bool trusts_stale,
   *is_unmet = false;
   for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
     const struct bounds *bounds = &shortfall->expectation->bounds[quantity];
-    uint64_t count = measure->of[quantity] + (trusts_stale ? measure->stale[quantity] : 0);
+    uint64_t count =
+        measure->of[quantity] + (trusts_stale ? measure->stale[quantity] : 0);
     bool may_be_more = measure->may_be_more[quantity] ||
-        (measure->lacks_a_device && !trusts_stale && quantity != QUANTITY_PATHS);
-    bool is_known =
-        !is_bounded(shortfall->expectation, quantity) ||
-        (!measure->is_unknown[quantity] &&
-         (!may_be_more || count > bounds->max ||
-          (count >= bounds->min && bounds->max == UINT64_MAX)));
+                       (measure->lacks_a_device && !trusts_stale &&
+                        quantity != QUANTITY_PATHS);
+    bool is_known = !is_bounded(shortfall->expectation, quantity) ||
+                    (!measure->is_unknown[quantity] &&
+                     (!may_be_more || count > bounds->max ||
+                      (count >= bounds->min && bounds->max == UINT64_MAX)));
 
     shortfall->counts[quantity] = count;
     shortfall->is_unmet[quantity] =
@@ -153,7 +162,8 @@ static bool judge(const struct measure *measure, bool trusts_stale,
 }
 
 static int check(const struct facts *facts, struct findings *findings,
-                 const struct expectation *expectation, struct measure *measure) {
+                 const struct expectation *expectation,
+                 struct measure *measure) {
   struct expectation_status status = {.name = expectation->name};
   struct finding finding = {PROBLEM_UNMET, expectation->severity,
                             hash_text(PROBLEM_UNMET, expectation->name),
@@ -172,7 +182,8 @@ static int check(const struct facts *facts, struct findings *findings,
 
   /* A stale reading opens and closes nothing, but still gives a value. */
   if (!status.is_known && facts->reading->complete)
-    status.is_known = judge(measure, true, &finding.shortfall, &status.is_unmet);
+    status.is_known =
+        judge(measure, true, &finding.shortfall, &status.is_unmet);
   return array_push(facts->expectations, status) ? 0 : -ENOMEM;
 }
 
@@ -182,12 +193,14 @@ int check_expectations(const struct facts *facts, struct findings *findings) {
 
   if (!rules->expectations.count)
     return 0;
-  struct measure *measures = calloc(rules->expectations.count, sizeof *measures);
+  struct measure *measures =
+      calloc(rules->expectations.count, sizeof *measures);
   int status = measures ? 0 : -ENOMEM;
   for (size_t i = 0; i < facts->reading->device_count && status == 0; i++)
     status = measure_device(facts, i, measures, &counted);
   for (size_t i = 0; i < rules->expectations.count && status == 0; i++)
-    status = check(facts, findings, &rules->expectations.items[i], &measures[i]);
+    status =
+        check(facts, findings, &rules->expectations.items[i], &measures[i]);
   map_clear(&counted);
   free(measures);
   return status;

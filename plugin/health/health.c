@@ -66,7 +66,8 @@ static void run_checks(struct health *health) {
   FOR_EACH (departure, &facts->snapshot->departures)
     found_ending(findings, departure->identity, departure->ending);
   for (enum problem_kind kind = 0; kind < PROBLEM_KIND_COUNT; kind++)
-    if ((is_blind && kind < PROBLEM_UNREADABLE) || kinds[kind].check(facts, findings))
+    if ((is_blind && kind < PROBLEM_UNREADABLE) ||
+        kinds[kind].check(facts, findings))
       found_doubt_of_kind(findings, kind);
   for (enum problem_kind kind = 0; kind < PROBLEM_KIND_COUNT; kind++)
     if (facts->seen->hung_since || findings->is_short_of_memory)
@@ -87,7 +88,8 @@ static int gravest_first(const void *a_pointer, const void *b_pointer) {
 static int sort_pages(struct health *health) {
   size_t count = map_count(&health->pages.records);
   size_t allowances = count || map_count(&health->allowances.records)
-                          ? (size_t)PROBLEM_KIND_COUNT * SEVERITY_COUNT : 0;
+                          ? (size_t)PROBLEM_KIND_COUNT * SEVERITY_COUNT
+                          : 0;
 
   health->sorted.count = 0;
   if (array_reserve(&health->sorted, count) ||
@@ -116,7 +118,8 @@ static void count_problems(struct health *health) {
       FOR_EACH (entry, &page->entries)
         has_undecided |= (*entry)->episode.began_at == health->first_read;
   }
-  report->is_count_known = has_open || !has_undecided || health->restoration.has_state;
+  report->is_count_known =
+      has_open || !has_undecided || health->restoration.has_state;
   report->has_watcher = health->restoration.has_watcher;
 }
 
@@ -125,9 +128,10 @@ const struct health_report *health_check(struct health *health,
   const struct reading *reading = &seen->snapshot->reading;
   struct health_report *report = &health->report;
 
-  health->facts = (struct facts){health->settings, seen, seen->snapshot, reading,
-                                 &report->expectations};
-  report->expectations.count = report->notices.count = report->problems.count = 0;
+  health->facts = (struct facts){health->settings, seen, seen->snapshot,
+                                 reading, &report->expectations};
+  report->expectations.count = report->notices.count = report->problems.count =
+      0;
   if (!health->first_read)
     health->first_read = reading->time;
 

@@ -14,9 +14,10 @@ const struct kind kinds[PROBLEM_KIND_COUNT] = {
                                .is_storage = true},
     [PROBLEM_UNMET] = {check_expectations, describe_shortfall, "expectation",
                        "met again"},
-    [PROBLEM_CONNECTS_FAILING] = {check_attempts, describe_attempts,
-                                  .recovery = "attempts to connect have stopped failing",
-                                  .is_intermittent = true},
+    [PROBLEM_CONNECTS_FAILING] =
+        {check_attempts, describe_attempts,
+         .recovery = "attempts to connect have stopped failing",
+         .is_intermittent = true},
     [PROBLEM_STUCK] = {check_stuck_ids, describe_stuck_ids,
                        .recovery = "no ID is stuck any more"},
     [PROBLEM_UNREADABLE] = {check_sources, describe_failure,

@@ -83,8 +83,9 @@ void add_name(struct story *story, string_list *list, const char *name);
 /* Sorts the lists, and begins the sentence with the services and the cost. */
 void say_cost(struct story *story, struct problem *problem);
 
-static inline const char *service_of_session(const struct facts *facts,
-                                             const struct tracked_session *session) {
+static inline const char *
+service_of_session(const struct facts *facts,
+                   const struct tracked_session *session) {
   size_t index = (size_t)(session - facts->snapshot->sessions.items);
   return facts->seen->verdicts->sessions.items[index]->service->name;
 }

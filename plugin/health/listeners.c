@@ -32,7 +32,8 @@ int check_listeners(const struct facts *facts, struct findings *findings) {
       found_doubt(findings, key);
     } else {
       endpoint_format(&port->local, name);
-      found_wrong(findings, &(struct finding){PROBLEM_LISTENER_GONE, SEVERITY_FAILURE, key, name,
+      found_wrong(findings, &(struct finding){PROBLEM_LISTENER_GONE,
+                                              SEVERITY_FAILURE, key, name,
                                               .blames = {TOPIC_ANY_DEVICE_GONE},
                                               .target_port = port});
     }
@@ -54,9 +55,10 @@ void describe_listener(struct story *story, struct problem *problem) {
   add_name(story, &problem->targets, port->subsystem);
   endpoint_format(&port->local, where);
   say_cost(story, problem);
-  say_more(problem->message, "no host can connect to %s: %s; it serves %s", where,
-           port->lacks_address
-               ? "this host does not have that address"
-               : "nothing listens there; unlink its subsystems and link them again",
-           port->subsystem);
+  say_more(
+      problem->message, "no host can connect to %s: %s; it serves %s", where,
+      port->lacks_address
+          ? "this host does not have that address"
+          : "nothing listens there; unlink its subsystems and link them again",
+      port->subsystem);
 }

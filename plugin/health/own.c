@@ -13,17 +13,27 @@ static void report(struct findings *findings, struct finding finding,
 int check_sources(const struct facts *facts, struct findings *findings) {
   const char *const *faults = facts->reading->faults;
 
-  report(findings, (struct finding){PROBLEM_UNREADABLE, .since = facts->seen->hung_since,
-                                    .failure = facts->seen->read_failure}, "devices");
-  report(findings, (struct finding){PROBLEM_UNREADABLE, .failure = faults[SOURCE_PORTS]}, "ports");
+  report(findings,
+         (struct finding){PROBLEM_UNREADABLE, .since = facts->seen->hung_since,
+                          .failure = facts->seen->read_failure},
+         "devices");
+  report(findings,
+         (struct finding){PROBLEM_UNREADABLE, .failure = faults[SOURCE_PORTS]},
+         "ports");
   /* A session that cannot be read may be the one that is being refused. */
-  report(findings, (struct finding){PROBLEM_UNREADABLE, .explains = {hash_number(TOPIC_REFUSALS, 0)},
-                                    .failure = faults[SOURCE_SESSIONS]}, "sessions");
+  report(findings,
+         (struct finding){PROBLEM_UNREADABLE,
+                          .explains = {hash_number(TOPIC_REFUSALS, 0)},
+                          .failure = faults[SOURCE_SESSIONS]},
+         "sessions");
   return 0;
 }
 
 int check_rules(const struct facts *facts, struct findings *findings) {
-  report(findings, (struct finding){PROBLEM_RULES_BROKEN, .failure = facts->seen->rules_failure}, "rules");
+  report(findings,
+         (struct finding){PROBLEM_RULES_BROKEN,
+                          .failure = facts->seen->rules_failure},
+         "rules");
   return 0;
 }
 
@@ -31,6 +41,6 @@ void describe_failure(struct story *story, struct problem *problem) {
   if (problem->kind == PROBLEM_RULES_BROKEN)
     say_more(problem->message, "a rules file is broken: ");
   FOR_EACH (finding, &story->findings)
-    say_more(problem->message, "%s%s", finding == story->findings.items ? "" : "; ",
-             (*finding)->failure);
+    say_more(problem->message, "%s%s",
+             finding == story->findings.items ? "" : "; ", (*finding)->failure);
 }

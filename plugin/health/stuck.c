@@ -21,7 +21,8 @@ static uint64_t key_of_server(const struct cm_id *id) {
 static uint64_t key_of_stuck(const struct tracked_id *tracked, uint64_t port) {
   uint64_t key = hash_number(hash_text(PROBLEM_STUCK, owner_of(tracked)), port);
 
-  key = hash_number(key, (uint64_t)tracked->wait * CM_STATE_COUNT + tracked->id.state);
+  key = hash_number(key, (uint64_t)tracked->wait * CM_STATE_COUNT +
+                             tracked->id.state);
   return tracked->id.module || is_waiting_for_a_peer(tracked)
              ? topic_of_server(key, server_end(&tracked->id, tracked->role))
              : key;
@@ -79,11 +80,13 @@ static bool are_alike(const struct tracked_id *a, const struct tracked_id *b) {
          a->id.state == b->id.state && a->process == b->process &&
          a->id.module == b->id.module && a->id.port == b->id.port &&
          a->role == b->role &&
-         endpoint_equal(server_end(&a->id, a->role), server_end(&b->id, b->role));
+         endpoint_equal(server_end(&a->id, a->role),
+                        server_end(&b->id, b->role));
 }
 
 static void check_device(const struct facts *facts, struct findings *findings,
-                         const struct device *device, const verdict_list *verdicts) {
+                         const struct device *device,
+                         const verdict_list *verdicts) {
   const struct tracked_id *ids = device->ids.items;
 
   for (size_t first = 0, end = 1; first < device->ids.count; first = end++) {
@@ -95,7 +98,8 @@ static void check_device(const struct facts *facts, struct findings *findings,
     while (end < device->ids.count && are_alike(tracked, &ids[end]))
       end++;
     report(facts, findings, device,
-           &(struct finding){PROBLEM_STUCK, SEVERITY_WARNING, .count = end - first,
+           &(struct finding){PROBLEM_STUCK, SEVERITY_WARNING,
+                             .count = end - first,
                              .service = verdicts->items[first]->service->name,
                              .id = tracked});
   }
@@ -134,11 +138,13 @@ static void say_what_waits(char *sentence, const struct finding *finding) {
     say_more(sentence, "%zu request%s %s not being accepted", count,
              plural(count), is_or_are(count));
   else if (first->wait == WAIT_ANSWER)
-    say_more(sentence, "%zu attempt%s to connect %s stuck, unanswered or failed",
-             count, plural(count), is_or_are(count));
+    say_more(sentence,
+             "%zu attempt%s to connect %s stuck, unanswered or failed", count,
+             plural(count), is_or_are(count));
   else if (first->wait == WAIT_QP)
-    say_more(sentence, "%zu connection%s %s stuck with a queue pair in %s", count,
-             plural(count), is_or_are(count), qp_state_names[first->qp_state]);
+    say_more(sentence, "%zu connection%s %s stuck with a queue pair in %s",
+             count, plural(count), is_or_are(count),
+             qp_state_names[first->qp_state]);
   else
     say_more(sentence, "%zu ID%s %s stuck in %s", count, plural(count),
              is_or_are(count), cm_state_names[first->id.state]);
@@ -164,12 +170,13 @@ void describe_stuck_ids(struct story *story, struct problem *problem) {
 
   say_cost(story, problem);
   say_what_waits(sentence, largest);
-  say_more(sentence, "; %s is held by %s", largest->count == 1 ? "it" : "the first",
-           owner_of(first));
+  say_more(sentence, "; %s is held by %s",
+           largest->count == 1 ? "it" : "the first", owner_of(first));
   if (first->process)
     say_more(sentence, "(%" PRIu32 ")", first->process->pid);
   if (end->family != FAMILY_NONE)
-    say_more(sentence, ", %s %s", first->role == ROLE_SERVER ? "at" : "to", where);
+    say_more(sentence, ", %s %s", first->role == ROLE_SERVER ? "at" : "to",
+             where);
   if (first->role == ROLE_SERVER && problem->peer[0])
     say_more(sentence, ", from %s", problem->peer);
   if (total > largest->count)

@@ -15,7 +15,8 @@ int check_volumes(const struct facts *facts, struct findings *findings) {
   FOR_EACH (volume, &facts->snapshot->volumes) {
     if (volume->usable_paths && !are_any_pending(findings))
       continue;
-    uint64_t key = hash_text(hash_text(PROBLEM_NO_PATH, volume->target), volume->name);
+    uint64_t key =
+        hash_text(hash_text(PROBLEM_NO_PATH, volume->target), volume->name);
 
     if (volume->usable_paths)
       found_ending(findings, key, ENDING_RECOVERED);
@@ -23,7 +24,8 @@ int check_volumes(const struct facts *facts, struct findings *findings) {
       found_doubt(findings, key);
     else
       found_wrong(findings, &(struct finding){PROBLEM_NO_PATH, SEVERITY_FAILURE,
-                                              key, volume->target, volume->name, .volume = volume});
+                                              key, volume->target, volume->name,
+                                              .volume = volume});
   }
   return 0;
 }
@@ -36,7 +38,8 @@ void describe_volumes(struct story *story, struct problem *problem) {
     cost_of_volume(story, problem, (*finding)->volume);
     FOR_EACH (path, &(*finding)->volume->paths)
       if (path->session) {
-        add_name(story, &problem->services, service_of_session(story->facts, path->session));
+        add_name(story, &problem->services,
+                 service_of_session(story->facts, path->session));
         add_name(story, &problem->sessions, path->name);
         add_name(story, &states, path->state);
       }
@@ -46,7 +49,8 @@ void describe_volumes(struct story *story, struct problem *problem) {
 
   strings_sort(&states);
   say_cost(story, problem);
-  say_more(problem->message, "its sessions are up, but the target says of their paths: ");
+  say_more(problem->message,
+           "its sessions are up, but the target says of their paths: ");
   say_names(problem->message, &states);
   say_more(problem->message, "; target %s", first->target);
   strings_clear(&states);

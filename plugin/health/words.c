@@ -14,7 +14,8 @@ static bool gather(const struct page *page, struct story *story) {
   }
   FOR_EACH (entry, &page->entries)
     if ((*entry)->verdict == IS_WRONG && (*entry)->finding.kind == kind) {
-      story->is_short_of_memory |= !array_push(&story->findings, &(*entry)->finding);
+      story->is_short_of_memory |=
+          !array_push(&story->findings, &(*entry)->finding);
       story->is_flapping |= (*entry)->episode.spells > 1;
     }
   return story->findings.count > 0;
@@ -66,7 +67,8 @@ static void follow_impact(const struct health *health, struct page *page,
 
   if (is_new || !health->settings->channel) {
     page->problem.impact = present;
-    page->stop = present == IMPACT_STOPPED ? episode_open_since(now) : (struct episode){0};
+    page->stop = present == IMPACT_STOPPED ? episode_open_since(now)
+                                           : (struct episode){0};
     return;
   }
   if (present < page->problem.impact && is_in_doubt(page))
@@ -101,7 +103,8 @@ static void set_severity(const struct health *health, struct page *page) {
     if (!entry->is_taken_in && entry->finding.severity > own &&
         (entry->episode.is_open || entry->is_told ||
          (entry->episode.is_wrong && !page->problem.is_open)) &&
-        (entry->episode.began_at || entry->finding.kind != PROBLEM_SESSION_DOWN))
+        (entry->episode.began_at ||
+         entry->finding.kind != PROBLEM_SESSION_DOWN))
       own = entry->finding.severity;
   }
   /* While a read hangs, the overrides cannot be looked at. */
@@ -109,8 +112,8 @@ static void set_severity(const struct health *health, struct page *page) {
     return;
   page->problem.severity = own;
   if (rules)
-    page->problem.severity =
-        rule_set_severity(rules, &page->problem, health->facts.reading->unix_time);
+    page->problem.severity = rule_set_severity(
+        rules, &page->problem, health->facts.reading->unix_time);
 }
 
 void page_describe(struct health *health, struct page *page) {
@@ -124,7 +127,8 @@ void page_describe(struct health *health, struct page *page) {
     follow_impact(health, page, !page->was_open || page_has_spread(page));
   if (!page->was_open) {
     set_since(health, page);
-    set_field(steady->service, problem->services.count ? problem->services.items[0] : "");
+    set_field(steady->service,
+              problem->services.count ? problem->services.items[0] : "");
     set_field(steady->peer, problem->peer);
     set_field(steady->link, problem->link);
   }
@@ -139,8 +143,9 @@ static const char *phrase_of(enum problem_kind kind, enum ending ending) {
   case ENDING_RECOVERED:
     return kinds[kind].recovery;
   case ENDING_UNUSED:
-    return kind == PROBLEM_SESSION_DOWN ? "idle, and no longer trying to connect"
-                                        : "still down, but no longer in use";
+    return kind == PROBLEM_SESSION_DOWN
+               ? "idle, and no longer trying to connect"
+               : "still down, but no longer in use";
   case ENDING_REMOVED:
     return "gone, removed while down";
   case ENDING_FORGOTTEN:
@@ -154,7 +159,8 @@ static const char *phrase_of(enum problem_kind kind, enum ending ending) {
 }
 
 static void say_ended(const struct page *page, enum problem_kind kind,
-                      enum ending ending, const char **separator, char *sentence) {
+                      enum ending ending, const char **separator,
+                      char *sentence) {
   string_list names = {0};
   size_t count = 0;
 
@@ -170,10 +176,12 @@ static void say_ended(const struct page *page, enum problem_kind kind,
     say_more(sentence, "%s", *separator);
     if (count > 1)
       say_more(sentence, "%zu ", count);
-    say_more(sentence, "%s%s %s", kinds[kind].noun, plural(count), count > 1 ? "(" : "");
+    say_more(sentence, "%s%s %s", kinds[kind].noun, plural(count),
+             count > 1 ? "(" : "");
     say_names(sentence, &names);
     say_more(sentence, "%s", count > 1 ? ")" : "");
-    if (kind == PROBLEM_SESSION_DOWN && page->problem.kind == kind && !**separator)
+    if (kind == PROBLEM_SESSION_DOWN && page->problem.kind == kind &&
+        !**separator)
       say_more(sentence, " to %.64s", page->problem.steady.peer);
     say_more(sentence, " %s %s", is_or_are(count), phrase_of(kind, ending));
     *separator = "; ";
@@ -189,8 +197,10 @@ void page_say_ending(const struct page *page, char sentence[SENTENCE_SIZE]) {
 
   sentence[0] = '\0';
   if (page->is_from_before_reboot) {
-    say_more(sentence, "not seen since the host was restarted, but not seen to recover: %s",
-             problem->steady.message);
+    say_more(
+        sentence,
+        "not seen since the host was restarted, but not seen to recover: %s",
+        problem->steady.message);
     return;
   }
   say_names(sentence, &problem->services);
@@ -206,8 +216,9 @@ void page_say_ending(const struct page *page, char sentence[SENTENCE_SIZE]) {
     for (enum ending ending = ENDING_COUNT; kinds[each].noun && ending-- > 0;)
       say_ended(page, each, ending, &separator, sentence);
   if (page->handed_over)
-    say_more(sentence, "%s%zu session%s %s still down, and told of apart", separator,
-             page->handed_over, plural(page->handed_over), is_or_are(page->handed_over));
+    say_more(sentence, "%s%zu session%s %s still down, and told of apart",
+             separator, page->handed_over, plural(page->handed_over),
+             is_or_are(page->handed_over));
   else if (!*separator)
     say_more(sentence, "no longer seen: %s", problem->steady.message);
 }

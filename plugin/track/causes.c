@@ -38,14 +38,15 @@ static void judge_route(struct expected_session *expected) {
 static bool can_send(const struct expected_session *expected) {
   const struct tracked_session *tracked = &expected->tracked;
 
-  return tracked->is_down && !tracked->is_lost && !session_is_cut_off(tracked) &&
-         tracked->cause != CAUSE_NO_ROUTE &&
+  return tracked->is_down && !tracked->is_lost &&
+         !session_is_cut_off(tracked) && tracked->cause != CAUSE_NO_ROUTE &&
          tracked->cause != CAUSE_PEER_ABSENT;
 }
 
 static bool may_use(const struct tracked_session *tracked,
-                        const struct link *link) {
-  return link->port && !link->is_down && (!tracked->link || tracked->link == link);
+                    const struct link *link) {
+  return link->port && !link->is_down &&
+         (!tracked->link || tracked->link == link);
 }
 
 /* Adds this read's counts, on the ports that the session may be using. Gives
@@ -75,8 +76,20 @@ static void note_refusal(struct expected_session *expected) {
 
 static void note_acceptance(struct outage *outage, nanoseconds now) {
   outage->waiting_since = 0;
-  if (!outage->accepted_since)
+  if (!outage->accepted_since &&
+      (!outage->others_rose_at ||
+       now - outage->others_rose_at >= TIME_TO_RETRY))
     outage->accepted_since = now;
+}
+
+/* When many sessions come back one after another, the connections that are
+ * accepted are theirs, and prove nothing of those that still wait. */
+static void note_rise_of_another(struct expected_session *expected,
+                                 nanoseconds now) {
+  expected->outage.others_rose_at = now;
+  expected->outage.accepted_since = 0;
+  if (expected->tracked.cause == CAUSE_DROPS)
+    expected->tracked.cause = CAUSE_NONE;
 }
 
 /* Events name the peer, so they need no guess. */
@@ -123,13 +136,15 @@ static void judge_messages(const struct tracker *tracker,
   is_alone &= !count_messages(tracker, &expected->tracked, &counts);
   if (expected->tracked.ids || !outage->without_ids_since)
     outage->without_ids_since = now;
-  /* To have gone down is itself to have waited in vain, unless the peer spoke. */
+  /* To have gone down is itself to have waited in vain, unless the peer spoke.
+   */
   bool is_falling = outage->began_at == now && expected->was_up;
   outage->has_seen_a_hang_up |= is_falling && counts.peer_hang_ups;
   if (counts.is_incomplete || counts.refusals || counts.acceptances ||
       counts.peer_hang_ups || counts.hang_ups_answered)
     outage->waiting_since = 0;
-  else if (!outage->waiting_since && (is_falling || (is_alone && counts.requests)))
+  else if (!outage->waiting_since &&
+           (is_falling || (is_alone && counts.requests)))
     outage->waiting_since = now;
 
   if (tracker->reading->is_tracing || counts.is_incomplete)
@@ -184,21 +199,28 @@ static struct callers *callers_of(struct map *map, bool are_ports_known,
 int causes_update(struct tracker *tracker) {
   struct map by_port = {0};
   bool are_ports_known = true;
+  bool has_one_risen = false;
   int status = 0;
 
   FOR_EACH (expected, &tracker->shown) {
+    bool was_out = (*expected)->outage.began_at;
     begin_or_end(*expected, tracker->reading->time);
+    has_one_risen |=
+        was_out && (*expected)->was_up && !(*expected)->outage.began_at;
     are_ports_known &= !can_send(*expected) || (*expected)->tracked.link;
   }
   FOR_EACH (expected, &tracker->shown) {
     const struct tracked_session *tracked = &(*expected)->tracked;
     if (!can_send(*expected))
       continue;
+    if (has_one_risen)
+      note_rise_of_another(*expected, tracker->reading->time);
     struct callers *callers = callers_of(&by_port, are_ports_known, tracked);
     if (!callers) {
       status = -ENOMEM;
     } else if (!callers->peers ||
-               !address_equal(&callers->peer, &tracked->session.remote.address)) {
+               !address_equal(&callers->peer,
+                              &tracked->session.remote.address)) {
       callers->peer = tracked->session.remote.address;
       callers->peers++;
     }
@@ -207,7 +229,8 @@ int causes_update(struct tracker *tracker) {
     if (status == 0 && can_send(*expected) && (*expected)->tracked.is_known)
       judge_answers(
           tracker, *expected,
-          callers_of(&by_port, are_ports_known, &(*expected)->tracked)->peers == 1);
+          callers_of(&by_port, are_ports_known, &(*expected)->tracked)->peers ==
+              1);
   map_clear(&by_port);
   return status;
 }

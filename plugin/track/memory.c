@@ -108,14 +108,13 @@ enum ending why_forgotten(const struct tracker *tracker,
     is_forgotten |= was_asked(tracker, absence, *names);
   if (is_forgotten)
     return ENDING_FORGOTTEN;
-  return now >= absence->since && now - absence->since >= limit
-             ? ENDING_EXPIRED
-             : ENDING_UNSEEN;
+  return now >= absence->since && now - absence->since >= limit ? ENDING_EXPIRED
+                                                                : ENDING_UNSEEN;
 }
 
 /* If memory runs out, its page still closes, and claims nothing. */
-void note_departure(struct tracker *tracker, uint64_t identity, const char *noun,
-                    const char *name, enum ending ending) {
+void note_departure(struct tracker *tracker, uint64_t identity,
+                    const char *noun, const char *name, enum ending ending) {
   struct departure *departure = array_append(&tracker->snapshot.departures);
   if (!departure)
     return;

@@ -32,7 +32,9 @@ void tracker_free(struct tracker *tracker) {
   free(tracker);
 }
 
-struct table *tracker_links(struct tracker *tracker) { return &tracker->links; }
+struct table *tracker_links(struct tracker *tracker) {
+  return &tracker->links;
+}
 
 struct table *tracker_sessions(struct tracker *tracker) {
   return &tracker->sessions;

@@ -56,6 +56,7 @@ struct outage {
   nanoseconds waiting_since;     /* for an answer that has not come, or 0 */
   nanoseconds accepted_since;    /* likewise, for the session to come up */
   nanoseconds without_ids_since; /* and so with no attempt that waits */
+  nanoseconds others_rose_at;    /* when another session last came up */
   bool has_seen_a_hang_up;
 };
 
@@ -129,8 +130,8 @@ void note_presence(const struct tracker *tracker, struct absence *absence,
 enum ending why_forgotten(const struct tracker *tracker,
                           const struct absence *absence, nanoseconds limit,
                           const char *const *names);
-void note_departure(struct tracker *tracker, uint64_t identity, const char *noun,
-                    const char *name, enum ending ending);
+void note_departure(struct tracker *tracker, uint64_t identity,
+                    const char *noun, const char *name, enum ending ending);
 
 /* links.c: the first goes before the sessions, and the second after them. */
 int links_update(struct tracker *tracker);

@@ -8,8 +8,9 @@ static int by_source(const void *a, const void *b) {
 }
 
 static int has_source(const void *source, const void *expected) {
-  return COMPARE((uintptr_t)source,
-                 (uintptr_t)(*(struct expected_session *const *)expected)->source);
+  return COMPARE(
+      (uintptr_t)source,
+      (uintptr_t)(*(struct expected_session *const *)expected)->source);
 }
 
 /* There must be room: sessions point to their volumes. */
@@ -17,7 +18,8 @@ static struct tracked_volume *add_volume(struct tracker *tracker,
                                          const char *name, const char *target) {
   size_t index = tracker->snapshot.volumes.count++;
   struct tracked_volume *volume = &tracker->snapshot.volumes.items[index];
-  struct tracked_volume fresh = {.name = name, .target = target, .is_known = true};
+  struct tracked_volume fresh = {
+      .name = name, .target = target, .is_known = true};
 
   if (index < tracker->volumes_with_room)
     fresh.paths = volume->paths;
@@ -103,7 +105,8 @@ static int update_memory(struct tracker *tracker,
 
   if (!expected->source || !tracked->is_known ||
       !tracked->session.is_removed_by_kernel ||
-      (tracked->is_down && tracked->volumes.count < expected->volume_names.count) ||
+      (tracked->is_down &&
+       tracked->volumes.count < expected->volume_names.count) ||
       remembers_its_volumes(expected, tracked))
     return 0;
   FOR_EACH (other, &tracker->shown)
@@ -154,7 +157,8 @@ static int add_lost_paths(struct tracker *tracker, struct map *known,
     }
     if (add_path(tracker, entry->tracked, expected,
                  (struct tracked_path){NULL, expected->name, "rdma",
-                                       expected->tracked.session.state, PATH_DOWN}))
+                                       expected->tracked.session.state,
+                                       PATH_DOWN}))
       return -ENOMEM;
   }
   return 0;
@@ -163,7 +167,6 @@ static int add_lost_paths(struct tracker *tracker, struct map *known,
 static int add_listed_volumes(struct tracker *tracker) {
   const struct storage *storage = &tracker->reading->storage;
   size_t room = storage->volumes.count;
-
 
   FOR_EACH (expected, &tracker->shown)
     room += (*expected)->tracked.is_lost ? (*expected)->volume_names.count : 0;

@@ -24,11 +24,31 @@ def kernels_of(item):
     return {"6.12"}
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true",
+                     help="every test, on each of its kernels")
+    parser.addoption("--share", default="1/1", metavar="K/N",
+                     help="only the Kth of every N tests")
+
+
+def runs_on(item, kernel, is_long):
+    """A usual run stages each scene once, on 6.12 if it can."""
+    kernels = list(kernels_of(item))
+    if is_long:
+        return kernel in kernels
+    return (not item.get_closest_marker("long")
+            and kernel == ("6.12" if "6.12" in kernels else kernels[0]))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
     if kernel := os.environ.get("LAB_KERNEL"):
         if kernel not in KERNELS:
             raise pytest.UsageError(f"the kernels are {sorted(KERNELS)}")
-        items[:] = [item for item in items if kernel in kernels_of(item)]
+        items[:] = [item for item in items
+                    if runs_on(item, kernel, config.getoption("long"))]
+    share, shares = map(int, config.getoption("share").split("/"))
+    items[:] = items[share - 1::shares]
     # The driver is never unloaded, so the tests without it come first.
     items.sort(key=lambda item: "rxe0" in item.fixturenames)
 

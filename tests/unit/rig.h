@@ -58,8 +58,8 @@ void rig_keep_state(void);
 /* The next read starts the plugin again. */
 void rig_stop(void);
 
-/* One read by another, which is no watcher and has the same options. Valid until
- * the next. */
+/* One read by another, which is no watcher and has the same options. Valid
+ * until the next. */
 const struct report *rig_probe(void);
 void rig_forget(const char *name);
 

@@ -33,6 +33,10 @@ CgroupName "("
 CgroupName "no group"
 MaxPeers -1
 MaxPeers "all"
+StateDir 3
+RememberFor "a day"
+RememberFor -1
+ReportLinkErrors "perhaps"
 """.splitlines()
 
 
@@ -64,6 +68,9 @@ def test_every_option_is_accepted_with_a_good_value(tmp_path):
         ReportQueuePairs true
         CgroupName "/(job_[0-9]+)"
         maxpeers 0
+        StateDir "{tmp_path}"
+        RememberFor 3600
+        ReportLinkErrors false
         """)
     try:
         assert daemon.next_read().totals("service") == {"one": 0, "two": 0}

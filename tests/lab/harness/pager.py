@@ -76,6 +76,16 @@ class Pager:
         return self._take(lambda n: n.type_instance == page.type_instance,
                           "OKAY", patterns)
 
+    def okay_by_steps(self, page, *patterns):
+        """As `okay`, where it may get better first. Gives what said so."""
+        def is_of_page(notification):
+            return notification.type_instance == page.type_instance
+        self._take(lambda n: is_of_page(n) and n.severity == "OKAY", "OKAY",
+                   patterns)
+        steps = list(filter(is_of_page, self._untaken()))
+        self._taken += steps
+        return steps
+
     def stays_quiet(self):
         """For as long as anything that is wrong by now would take to page."""
         start = self.daemon.fresh_read().time

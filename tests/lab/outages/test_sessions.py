@@ -140,6 +140,7 @@ def test_a_target_stops_on_iwarp(lab):
     pager.okay(page, "up again")
 
 
+@pytest.mark.long
 def test_many_controllers_are_one_page(lab):
     count = 200
     lab.shell(f"start_nvmeof_target && connect_many_nvmeof {count}",
@@ -156,6 +157,11 @@ def test_many_controllers_are_one_page(lab):
     assert read.problems() == {"session_down": 1}
 
     shell("resume_nvmeof_target")
-    pager.okay(page, "up again")
+    # They are paths of one volume, whose I/O goes on once the first is back.
+    steps = pager.okay_by_steps(page, "up again")
+    assert len(steps) <= 1
+    for step in steps:
+        assert_says(step.message, rf"has \d+ of {count} paths")
+        assert "and then fail" not in step.message
     assert counts(pager.daemon.fresh_read(), "service-nvmeof-host") == (
         count, 0, 2 * count)

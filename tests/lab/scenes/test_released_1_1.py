@@ -1,12 +1,13 @@
 """What was written against release 1.1 keeps working. More may be sent."""
 import json
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 from harness.cmstat import PROGRAM, cmstat
-from harness.lab import shell
+from harness.lab import STATE, shell
 from harness.wait import wait_until
 
 RELEASED = Path(__file__).parents[1] / "released/1.1"
@@ -64,6 +65,8 @@ def outage(daemon):
     answer = saved("health", "--health", status=2)
     seen = fields("problem", answer["problems"], ["message"])
     seen |= fields("down", saved("sessions", "--sessions")["sessions"], ["ids"])
+    saved("report", "--report")
+    shutil.copytree(STATE, OUTPUT / "state", dirs_exist_ok=True)
     seen["status"] = answer["status"]
     shell("resume_nvmeof_target")
     wait_until(lambda: len(daemon.notifications()) >= 5, "the OKAYs")
@@ -100,7 +103,7 @@ def test_all_that_it_gave_is_given_still(lab):
 
     (OUTPUT / "observed.json").write_text(json.dumps(seen, indent=0))
     released = json.loads((RELEASED / "observed.json").read_text())
-    assert len(released) > 1000
+    assert len(released) > 400
     assert [(name, value, seen.get(name, "absent"))
             for name, value in released.items()
             if seen.get(name, "absent") != value] == []

@@ -84,6 +84,7 @@ def counts_by_command():
     return [int(counts.get(name, 0)) for name in ("steady", "pool")]
 
 
+@pytest.mark.race
 @pytest.mark.parametrize("steady, gap", [(600, 130), (2000, 0), (8000, 0)],
                          ids=["sparse", "dense", "by_gets"])
 def test_a_pool_that_is_replaced_at_full_speed_keeps_its_size(lab, steady,
@@ -120,6 +121,7 @@ def resumed(process):
     return json.loads(process.communicate(timeout=PATIENCE)[0])
 
 
+@pytest.mark.race
 def test_churn_parts_no_id_from_its_qp(lab):
     lab.actor("server", "serve", 7000)
     lab.actor("steady", "connect", 7000, 5)
