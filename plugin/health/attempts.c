@@ -49,6 +49,24 @@ static void report_outcome(struct findings *findings,
   found_wrong(findings, &finding);
 }
 
+/* The refusals that this port sent, and that have an outcome here too. */
+static uint64_t traced_refusals(const struct reading *reading,
+                                const struct link *link) {
+  uint64_t count = 0;
+
+  FOR_EACH (outcome, &reading->outcomes) {
+    const struct cm_id *id = &outcome->id;
+    bool is_own = outcome->reason == REASON_DECLINED ||
+                  (outcome->reason == REASON_NO_LISTENER &&
+                   address_equal(&id->local.address, &id->remote.address));
+
+    if (outcome->kind == OUTCOME_FAILED && is_own && id->port == link->number &&
+        strcmp(outcome->device, link->device->info.name) == 0)
+      count += 1 + outcome->repeats;
+  }
+  return count;
+}
+
 static void check_port(const struct facts *facts, struct findings *findings,
                        const struct link *link) {
   const struct cm_messages *messages = link->port->new_messages;
@@ -67,7 +85,7 @@ static void check_port(const struct facts *facts, struct findings *findings,
   uint64_t declined = sent[MESSAGE_REJ] < received[MESSAGE_REQ]
                           ? sent[MESSAGE_REJ]
                           : received[MESSAGE_REQ];
-  if (refused || declined)
+  if (refused || (declined && declined > traced_refusals(facts->reading, link)))
     found_wrong(findings,
                 &(struct finding){
                     PROBLEM_CONNECTS_FAILING, SEVERITY_WARNING, key, link->name,

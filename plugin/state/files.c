@@ -77,15 +77,19 @@ int file_replace(const char *path, const char *text) {
 
   if (snprintf(temporary, sizeof temporary, "%s.new", path) >= PATH_MAX)
     return -ENAMETOOLONG;
+  /* Two watchers that start together can each take the other's new file. */
+  if (file_is_held(temporary, -1))
+    return -EBUSY;
   unlink(temporary);
   int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (fd < 0)
-    return -errno;
+    return errno == EEXIST ? -EBUSY : -errno;
   if (fcntl(fd, F_OFD_SETLK, &lock) == 0 && write_all(fd, text) == 0 &&
       fchmod(fd, 0644) == 0 && rename(temporary, path) == 0)
     return fd;
-  int status = -errno;
-  unlink(temporary);
+  int status = errno == ENOENT ? -EBUSY : -errno;
+  if (status != -EBUSY)
+    unlink(temporary);
   close(fd);
   return status;
 }

@@ -286,7 +286,8 @@ void state_write(struct state *state, nanoseconds now) {
   if (fd < 0) {
     note_unwritten(state, fd);
     /* What it says is no longer so, and others would believe it. */
-    unlink(state->path);
+    if (fd != -EBUSY)
+      unlink(state->path);
   } else {
     free(state->text);
     state->text = NULL;

@@ -91,6 +91,7 @@ def test_words_are_completed(flag):
 
 def test_lists_and_options_are_completed():
     assert complete("-o", "+role,netd") == {"+role,NETDEV"}
+    assert complete("--impact", "") == {"degraded", "stopped"}
     assert complete("--set", "Stuck") == {"StuckAfter="}
 
 

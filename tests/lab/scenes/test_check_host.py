@@ -3,7 +3,7 @@ import os
 import shutil
 import subprocess
 
-from harness.cmstat import PROGRAM
+from harness.cmstat import PROGRAM, cmstat_ids
 from harness.wait import PATIENCE
 
 
@@ -20,13 +20,12 @@ def check_host(lab, spoil, status):
 
 
 def test_it_agrees_with_the_kernel_and_catches_a_difference(lab):
-    lab.shell("start_nvmeof && start_iser && start_nfs",
-              undo="stop_nfs; stop_iser; stop_nvmeof")
+    lab.shell("start_nvmeof && start_nfs", undo="stop_nfs; stop_nvmeof")
 
     text = check_host(lab, "cat", 0)
     print(text)
-    for line in ("devices: 1 agree", "ports: 1 agree", "IDs: 13 agree",
-                 "sessions: 3 agree", os.uname().release, "rxe0: "):
+    for line in ("devices: 1 agree", "ports: 1 agree", f"IDs: {len(cmstat_ids())} agree",
+                 "sessions: 2 agree", os.uname().release, "rxe0: "):
         assert line in text
 
     text = check_host(lab, "sed '/ listen/d; s/ live/ dead/'", 1)

@@ -61,7 +61,7 @@ def test_json_has_every_key_and_null_for_what_is_absent(scene):
         "local_address": "0.0.0.0", "local_port": 7000, "remote_address": None,
         "remote_port": None, "qpn": None, "qp_type": None, "transport": "RoCE",
         "netdev": None, "up": False, "session": None, "target": None,
-        "port_state": None, "netns": None, "cgroup": "/"}
+        "port_state": None, "netns": None, "cgroup": "/", "volume": None}
 
 
 def test_a_saved_listing_explains_itself(scene):

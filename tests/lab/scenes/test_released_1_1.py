@@ -17,6 +17,10 @@ OPTIONS = {"MaxPeers": 5, "ReportVerbs": "true", "ReportEvents": "true",
 # The clock, or the order of the tests, chooses these.
 UNSTEADY = re.compile(r"seconds|duration|time|res-|resources|created")
 OUTPUT = Path("/mnt/released")
+# In 1.1 a session that was down lost its port, and so the rule that selects by
+# device; and a probe was OK while the watcher had a problem open.
+CORRECTED = {"problem 0 link": "rxe0/1", "problem 0 service": "disks",
+             "down 0 service": "disks", "exit --health": 1}
 
 
 def saved(name, *arguments, status=0):
@@ -105,5 +109,5 @@ def test_all_that_it_gave_is_given_still(lab):
     released = json.loads((RELEASED / "observed.json").read_text())
     assert len(released) > 400
     assert [(name, value, seen.get(name, "absent"))
-            for name, value in released.items()
+            for name, value in (released | CORRECTED).items()
             if seen.get(name, "absent") != value] == []

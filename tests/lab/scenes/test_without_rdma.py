@@ -35,6 +35,8 @@ def test_zeros_and_one_log_line_until_a_driver_is_loaded(bare_lab):
         "connections-opened", "connections-closed", "errors-read",
         "errors-rules", "objects-up", "objects-ports-active",
         "objects-problems", "objects-sessions", "objects-sessions-down",
+        "objects-volumes", "objects-volumes-degraded",
+        "objects-volumes-stopped",
         *(f"current_connections-{state}" for state in STATES),
         *(f"objects-ps-{space}" for space in ("tcp", "udp", "ib", "ipoib"))}
     for _ in range(4):

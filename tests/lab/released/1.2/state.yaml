@@ -1,0 +1,18 @@
+{version: 1, boot: "3d7d66b3-0745-4882-8cfe-16eee9581b2c", channel: "notifications", written_at: 207172783253, 
+links: [
+  {key: 185150958850, name: "rxe0", device: 185150958850, port: 4294967295, gone: 0, down: 0, other_clients: 1, absent_since: 0, generation: 16575, index: 0, netns: "", resets: 0, had_connections: 1, has_been_active: 0, held_ids: 0, },
+  {key: 3009271429920259268, name: "rxe0/1", device: 185150958850, port: 1, gone: 0, down: 0, other_clients: 1, absent_since: 0, generation: 0, index: 0, netns: "", resets: 0, had_connections: 0, has_been_active: 1, held_ids: 1, },],
+sessions: [
+  {key: 4066025472343254088, name: "nvme0", module: "nvme_rdma", target: "nqn.2000-01.org.example:disk", identity: 185150958851, address: "192.0.2.1", address_port: 4420, family: 1, given_family: 1, bound_to: "::", device_name: "rxe0", device: 185150958850, device_resets: 0, port: 1, volumes: ["nvme0n1", ], removed_by_kernel: 1, discovery: 0, multipathed: 0, down: 1, down_since: 204158903546, lost: 0, absent_since: 0, cause: "refused", },],
+findings: [
+  {key: 2461330807732329286, kind: "unmet", severity: "warning", name: "few", began_at: 185150958849, spells: 1, wrong: 1, open: 1, ending: "", own_page: "problem-unmet-b20295f9", page: 4914399317607920538, taken_in: 0, told: 1, },
+  {key: 185150958851, kind: "session_down", severity: "failure", name: "nvme0", began_at: 204158903546, spells: 1, wrong: 1, open: 1, ending: "", own_page: "problem-session_down-05ecbdd8", page: 15383545421159785390, taken_in: 0, told: 1, },
+  {key: 4997091000275544426, kind: "unmet", severity: "failure", name: "target-b", began_at: 204158903546, spells: 1, wrong: 1, open: 1, ending: "", own_page: "problem-unmet-57617927", page: 17141634755375101653, taken_in: 0, told: 1, },
+  {key: 11722662423376928622, kind: "connects_failing", severity: "warning", name: "192.0.2.1:4420", began_at: 207158498170, spells: 1, wrong: 1, open: 0, ending: "", own_page: "problem-connects_failing-fafdd5e4", page: 15383545421159785390, taken_in: 1, told: 1, },
+  {key: 13474910599803543113, kind: "connects_failing", severity: "warning", name: "rxe0/1", began_at: 205158948076, spells: 1, wrong: 1, open: 0, ending: "", own_page: "problem-connects_failing-81894aa2", page: 15383545421159785390, taken_in: 1, told: 1, },],
+pages: [
+  {key: 4914399317607920538, id: "problem-unmet-b20295f9", kind: "unmet", severity: "warning", impact: "", cause: "", since: 1798319530, open: 1, message: "few: 12 IDs are there, and the most expected is 2", service: "", peer: "", link: "", services: [], peers: [], sessions: [], targets: [], volumes: [], before_reboot: 0, told_severity: "warning", told_impact: "", owed_an_okay: 1, },
+  {key: 15383545421159785390, id: "problem-session_down-05ecbdd8", kind: "session_down", severity: "failure", impact: "stopped", cause: "refused", since: 1798319549, open: 1, message: "disks: I/O on nvme0n1 has stopped: no path is left; 1 session to 192.0.2.1:4420 (nvme0) is down: attempts to connect are refused; target nqn.2000-01.org.example:disk", service: "disks", peer: "192.0.2.1", link: "rxe0/1", services: ["disks", ], peers: [], sessions: ["nvme0", ], targets: ["nqn.2000-01.org.example:disk", ], volumes: ["nvme0n1", ], before_reboot: 0, told_severity: "failure", told_impact: "stopped", owed_an_okay: 1, },
+  {key: 17141634755375101653, id: "problem-unmet-57617927", kind: "unmet", severity: "failure", impact: "", cause: "", since: 1798319549, open: 1, message: "target-b: 0 of 3 connections of disks to 192.0.2.1:4420 are up", service: "", peer: "", link: "", services: [], peers: [], sessions: [], targets: [], volumes: [], before_reboot: 0, told_severity: "failure", told_impact: "", owed_an_okay: 1, },],
+allowances: [],
+}
