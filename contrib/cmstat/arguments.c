@@ -30,6 +30,8 @@ static bool list_has(const char *list, const char *word) {
 static void refuse_flag(const struct flag *flag, enum view view) {
   if (flag->code == FLAG_TO)
     die(EXIT_USAGE, "--to needs --metrics");
+  if (flag->views == HEALTH)
+    die(EXIT_USAGE, "--%s needs --health", flag->name);
   die(EXIT_USAGE, "--%s does not go with %s; try --help", flag->name,
       views[view].title);
 }

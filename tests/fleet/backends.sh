@@ -58,7 +58,7 @@ run_prometheus() {
   edited "$SOURCE/contrib/prometheus/rdma_cm-fleet.yml" 'interval: 15s' 'interval: 1s' \
     'offset 30s' 'offset 1s' '> 300' '> 6' 'for: 2m' 'for: 0s' >"$work/rdma_cm-fleet.yml"
   cat >"$work/prometheus$1.yml"
-  spawn "prometheus$1" prometheus --config.file="$work/prometheus$1.yml" \
+  spawn "prometheus$1" /usr/bin/prometheus --config.file="$work/prometheus$1.yml" \
     --storage.tsdb.path="$work/prometheus$1" --web.listen-address="127.0.0.1:$1"
   eventually ask "$1" /-/ready
 }

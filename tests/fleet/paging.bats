@@ -204,9 +204,7 @@ watched() { both_show 'label_replace(count(rdma_cm:watched), "of", "hosts", "", 
 }
 
 @test "the silence of docs/maintenance.md takes one target, and leaves the other" {
-  export HOME=$work
-  mkdir -p "$HOME/.config/amtool"
-  echo "alertmanager.url: http://127.0.0.1:$ALERTMANAGER" >"$HOME/.config/amtool/config.yml"
-  sh -c "$(documented maintenance.md sh amtool | sed s/192.0.2.7/192.0.2.1/)"
+  amtool() { command amtool --alertmanager.url="http://127.0.0.1:$ALERTMANAGER" "$@"; }
+  eval "$(documented maintenance.md sh amtool | sed s/192.0.2.7/192.0.2.1/)"
   [ "$(amtool alert query --output=json | jq -c 'map(.labels.peer) | unique')" = '["192.0.2.2"]' ]
 }

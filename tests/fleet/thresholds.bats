@@ -2,7 +2,7 @@
 # thresholds.conf and the recipes, in a real collectd that watches real trouble.
 # The tests follow one host, in order, and share a collectd where they can.
 
-released=$SOURCE/tests/lab/released
+released=$SOURCE/tests/lab/released/1.0
 listener=service-nvmeof-target/current_connections-listen
 connections=service-nvmeof-host/objects-up
 released_connections=service-nvmeof-host/current_connections-connect

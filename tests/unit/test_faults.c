@@ -212,7 +212,9 @@ TEST(a_failed_list_is_no_empty_host) {
   kernel.list_error = EMSGSIZE;
   rig_read();
   assert_value("host/errors-read", 1);
-  assert_int_equal(count_values("*"), 5);
+  /* Nor is it known yet that there is no problem. */
+  assert_int_equal(count_values("host/objects-problems"), 0);
+  assert_int_equal(count_values("*"), 4);
 }
 
 static size_t removal_tick;

@@ -182,6 +182,25 @@ TEST(a_full_disk_costs_one_line_and_leaves_no_stale_file) {
   assert_told(1, 0);
 }
 
+TEST(the_file_of_release_1_2_opens_whole) {
+  char released[PATH_MAX];
+
+  snprintf(released, sizeof released, "%s/tests/lab/released/1.2/state.yaml",
+           getenv("srcdir"));
+  size_t size = load(released);
+  FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "r");
+  assert_non_null(boot);
+  assert_int_equal(fread(strchr(text, '"') + 1, 36, 1, boot), 1);
+  fclose(boot);
+  store(size);
+
+  rig_read();
+  assert_int_equal(rig.warning_lines, 0);
+  assert_value("host/objects-problems", 3);
+  assert_value("server-192_0_2_1/objects-sessions-down", 1);
+  assert_value("server-192_0_2_1/objects-volumes-stopped", 1);
+}
+
 TEST(a_second_watcher_leaves_the_file_to_the_first) {
   begin_outage();
   struct pipeline *first = rig.pipeline;
@@ -212,6 +231,7 @@ int main(void) {
       CASE(a_changed_byte_anywhere_costs_no_read),
       CASE(a_file_of_a_later_version_is_passed_over),
       CASE(a_full_disk_costs_one_line_and_leaves_no_stale_file),
+      CASE(the_file_of_release_1_2_opens_whole),
       CASE(a_second_watcher_leaves_the_file_to_the_first),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

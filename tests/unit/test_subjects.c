@@ -74,8 +74,8 @@ TEST(a_host_without_rdma_sends_zeros_and_logs_once) {
   rig_read();
   assert_int_equal(count_values("host/current_connections-*"), 11);
   assert_int_equal(count_values("host/objects-ps-*"), 4);
-  assert_int_equal(count_values("host/*"), 29);
-  assert_int_equal(count_values("*"), 29);
+  assert_int_equal(count_values("host/*"), 32);
+  assert_int_equal(count_values("*"), 32);
   assert_int_equal(sum_values("*/[!d]*"), 0);
   assert_int_equal(rig.info_lines, 1);
   assert_int_equal(rig.error_lines, 0);

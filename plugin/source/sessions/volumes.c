@@ -52,6 +52,12 @@ static void drop(struct map *volumes, struct gathered *volume) {
   map_remove(volumes, volume);
 }
 
+/* sysfs lists them in no order. */
+static int by_name(const void *a, const void *b) {
+  return strverscmp(((const struct volume_path *)a)->name,
+                    ((const struct volume_path *)b)->name);
+}
+
 int volumes_finish(struct map *volumes, struct storage *storage) {
   int status = 0;
 
@@ -61,6 +67,7 @@ int volumes_finish(struct map *volumes, struct storage *storage) {
       drop(volumes, volume);
       continue;
     }
+    array_sort(&volume->paths, by_name);
     volume_list *list =
         volume->is_over_rdma ? &storage->volumes : &storage->other_volumes;
     if (!array_push(list, (struct volume){.name = map_key(volume),

@@ -31,7 +31,6 @@ def test_a_programs_peer_is_walled_off_loses_power_and_reboots(lab, peer):
     peer.lab.actor("store", "serve", 7000, address=FAR_ADDRESS)
     lab.actor("caller", "connect", 7000, 2, address=FAR_ADDRESS)
     pager = Pager(lab)
-    far = peer.lab.collectd(interval=1)
     assert half_open(lab, peer) == []
 
     assert ping() == [(FAR_ADDRESS, "cable/1", True, None)]
@@ -41,9 +40,10 @@ def test_a_programs_peer_is_walled_off_loses_power_and_reboots(lab, peer):
         ("fe80::2", "rail2/1", True, None)]
     assert ping(FAR_IPV4, "--local-address", NEAR_IPV4)[0][1:3] == (
         "rail1/1", True)
-    read = far.fresh_read()
-    assert read.value("host", "packets-sent-rej") == 0
-    assert read.value("host", "packets-received-sidr_req") > 0
+    # No refusal is counted there, so pings cannot page that host.
+    counts = "/sys/class/infiniband/cable/ports/1"
+    peer.lab.shell(f"grep -x 0 {counts}/cm_tx_msgs/rej &&"
+                   f" grep -vx 0 {counts}/cm_rx_msgs/sidr_req")
 
     peer.lab.shell("drop_roce iifname rail1")
     assert ping(FAR_IPV4, FAR_ADDRESS, status=1) == [
