@@ -90,6 +90,7 @@ setup_file() {
   shipped_prometheus rdma_cm-fleet.yml rdma_cm-problems.yml \
     '#- rdma_cm-recipes.yml' $'- rdma_cm-recipes.yml\n  - rdma_cm-alerts.yml' |
     run_prometheus "$PROMETHEUS"
+  # shellcheck disable=SC2153 # choose_ports sets it.
   shipped_prometheus "\"127.0.0.1:$GUEST_METRICS\", " '' "$NODE_EXPORTER\"]" \
     "$FILES\"]"$'\n        labels: {instance: direct.example.org}' | run_prometheus "$OTHER_PROMETHEUS"
   start_file_server
@@ -197,7 +198,7 @@ panel_values() {
     "Problems by kind") echo problem-stuck=2 problem-{rules_broken,unreadable}=1 ;;
     "Hosts with problems") echo {direct_example_org,blind}=1 agent1=0 agent2=2 ;;
     "Connections up by service") echo service-nvmeof-{host,target}=6 ;;
-    "Hosts that use each server") echo server-192_0_2_1=3 ;;
+    "Hosts that use each server") echo server-192_0_2_1=4 ;;
     "Link errors") echo {retransmits,out_of_sequence,retries_exceeded}=0..100 ;;
     "Retransmits by port") echo port-rxe0-1=0..100 ;;
     "Host's volumes") echo volumes=1 volumes-{degraded,stopped}=0 ;;
@@ -233,12 +234,13 @@ END
 }
 
 # The same for the panels that are empty until start_trouble. A session belongs
-# to no device, so each collectd that can read counts it.
+# to no device, so each collectd counts it. The blind one withholds its sums, but
+# not its servers.
 troubled_panel_values() {
   case $1 in
     "Sessions down by service") echo service-nvmeof-host=3 ;;
     "Volumes in trouble") echo volumes-degraded=0 volumes-stopped=3 ;;
-    "Hosts that have lost each server" | "Hosts with stopped I/O by server") echo server-192_0_2_1=3 ;;
+    "Hosts that have lost each server" | "Hosts with stopped I/O by server") echo server-192_0_2_1=4 ;;
     "Host's sessions down by server") echo server-192_0_2_1=1 ;;
     "Host's volumes") echo volumes=1 volumes-degraded=0 volumes-stopped=1 ;;
     "Failed attempts by reason") echo failed-no_listener=0.1..5 ;;

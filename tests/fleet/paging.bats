@@ -63,7 +63,9 @@ END
   record well 0 0
   in_guest stop_nvmeof_target
   record degraded 1 0
-  in_guest <<<'rm "$CONFIGFS/nvmet/ports/2/subsystems/$NVME_NQN"'
+  in_guest <<'END'
+rm "$CONFIGFS/nvmet/ports/2/subsystems/$NVME_NQN"
+END
   record stopped 2 1
   touch "$work"/{cmstat,collectd}.away
 }
@@ -118,7 +120,7 @@ setup_file() {
   start_prometheus cmstat "$PROMETHEUS" true
   start_prometheus collectd "$OTHER_PROMETHEUS" false
   record_scenes
-  kill "$guest_pid"
+  kill "${guest_pid:?}"
 }
 
 teardown() { tail -n 5 "$work"/*.log | cut -c -600; }

@@ -44,7 +44,8 @@ class MetricsService:
     def samples(self, family):
         """The labels of each, with its number as `value`."""
         return [dict(LABEL.findall(labels), value=float(value))
-                for name, labels, value in SAMPLE.findall(self._file.read_text())
+                for name, labels, value
+                in SAMPLE.findall(self._file.read_text())
                 if name == f"rdma_cm_{family}"]
 
     def await_sample(self, family, **wanted):

@@ -78,7 +78,8 @@ def test_a_mount_points_name_stays_text(lab):
     shell("stop_nfs_target")
     try:
         lab.use_nfs(folder)
-        page = pager.page("session_down", "FAILURE", r'/run/a "b".+\[2J.+%s.* is down')
+        page = pager.page("session_down", "FAILURE",
+                          r'/run/a "b".+\[2J.+%s.* is down')
         for text in (page.message, cmstat("--health", status=2).stdout,
                      cmstat("--sessions").stdout):
             assert "[2J" in text and text.replace("\n", "").isprintable()

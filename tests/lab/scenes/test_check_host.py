@@ -10,8 +10,10 @@ from harness.wait import PATIENCE
 def check_host(lab, spoil, status):
     """As a plain user, with a command whose output passes through `spoil`."""
     real = shutil.copy(PROGRAM, lab.folder / "real")
-    lab.write("rdma-cmstat", f'#!/bin/sh\n{real} "$@" | {spoil}\n').chmod(0o755)
-    script = shutil.copy(f"{os.environ['SOURCE']}/contrib/check-host", lab.folder)
+    wrapper = lab.write("rdma-cmstat", f'#!/bin/sh\n{real} "$@" | {spoil}\n')
+    wrapper.chmod(0o755)
+    script = shutil.copy(f"{os.environ['SOURCE']}/contrib/check-host",
+                         lab.folder)
     result = subprocess.run(
         [script], user="nobody", text=True, stdout=subprocess.PIPE, cwd="/",
         env={"PATH": f"{lab.folder}:/usr/bin"}, timeout=PATIENCE)
@@ -24,8 +26,8 @@ def test_it_agrees_with_the_kernel_and_catches_a_difference(lab):
 
     text = check_host(lab, "cat", 0)
     print(text)
-    for line in ("devices: 1 agree", "ports: 1 agree", f"IDs: {len(cmstat_ids())} agree",
-                 "sessions: 2 agree", os.uname().release, "rxe0: "):
+    for line in ("devices: 1 agree", "ports: 1 agree", "sessions: 2 agree",
+                 f"IDs: {len(cmstat_ids())} agree", os.uname().release, "rxe0: "):
         assert line in text
 
     text = check_host(lab, "sed '/ listen/d; s/ live/ dead/'", 1)

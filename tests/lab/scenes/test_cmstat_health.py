@@ -57,7 +57,8 @@ def test_a_lost_target_from_every_side(lab):
     assert [row["name"] for row in sessions("--state", "connecting")] == [name]
     assert sessions("--state", "live,up") == []
     assert problems("--health", "--service", "nfs-*", status=0) == []
-    assert problems("--health", "--peer", "192.0.2.0/24", "--impact", "stopped",
+    assert problems("--health", "--peer", "192.0.2.0/24",
+                    "--impact", "stopped",
                     status=2)
     empty = cmstat("-H", "--state", "established", "--session", name)
     assert (empty.stdout, "1 session is down" in empty.stderr) == ("", True)

@@ -68,7 +68,8 @@ def outage(daemon):
         lambda read: read.problems() == {"session_down": 1, "unmet": 2})
     answer = saved("health", "--health", status=2)
     seen = fields("problem", answer["problems"], ["message"])
-    seen |= fields("down", saved("sessions", "--sessions")["sessions"], ["ids"])
+    seen |= fields("down", saved("sessions", "--sessions")["sessions"],
+                   ["ids"])
     saved("report", "--report")
     shutil.copytree(STATE, OUTPUT / "state", dirs_exist_ok=True)
     seen["status"] = answer["status"]

@@ -21,7 +21,7 @@ def tracefs(lab):
     lab.shell(f"mount -t tracefs none {TRACING}", undo=f"umount {TRACING}")
 
 
-def test_each_attempt_counts_once_and_others_tracing_is_left_alone(lab, tracefs):
+def test_each_attempt_counts_once_and_other_tracing_goes_on(lab, tracefs):
     def theirs():
         return [(TRACING / name).read_text() for name in (
             "tracing_on", "trace_clock", "events/rdma_cma/enable", "trace")]
