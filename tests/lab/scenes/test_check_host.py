@@ -27,7 +27,8 @@ def test_it_agrees_with_the_kernel_and_catches_a_difference(lab):
     text = check_host(lab, "cat", 0)
     print(text)
     for line in ("devices: 1 agree", "ports: 1 agree", "sessions: 2 agree",
-                 f"IDs: {len(cmstat_ids())} agree", os.uname().release, "rxe0: "):
+                 f"IDs: {len(cmstat_ids())} agree", os.uname().release,
+                 "rxe0: "):
         assert line in text
 
     text = check_host(lab, "sed '/ listen/d; s/ live/ dead/'", 1)
