@@ -6,14 +6,17 @@
 
 #include <pthread.h>
 
-/* The first read of a huge table may take seconds. */
+/* A read of a huge table may take seconds. The first read also starts the
+ * tracer, often while the host is busy booting. */
 #define SHORTEST_HANG (10 * SECOND)
+#define SHORTEST_FIRST_HANG (120 * SECOND)
 
 static struct settings settings;
 static struct pipeline *pipeline;
 static struct worker *worker;
 static pthread_mutex_t judging = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic nanoseconds read_began; /* 0 between reads */
+static _Atomic nanoseconds shortest_hang = SHORTEST_FIRST_HANG;
 
 static void log_line(enum log_level level, const char *line) {
   static const int priorities[] = {[LEVEL_INFO] = LOG_INFO,
@@ -40,16 +43,16 @@ static void read_once(void *context) {
   pthread_mutex_unlock(&judging);
   pipeline_save(context);
   atomic_store(&read_began, 0);
+  atomic_store(&shortest_hang, SHORTEST_HANG);
 }
 
 /* A thread that the kernel has blocked cannot tell of that itself. */
 static void tell_of_hang(void) {
   nanoseconds began = atomic_load(&read_began);
-  nanoseconds limit = settings.problem_after > SHORTEST_HANG
-                          ? settings.problem_after
-                          : SHORTEST_HANG;
+  nanoseconds lasted = clock_now() - began;
 
-  if (!began || clock_now() - began < limit || pthread_mutex_trylock(&judging))
+  if (!began || lasted < settings.problem_after ||
+      lasted < atomic_load(&shortest_hang) || pthread_mutex_trylock(&judging))
     return;
   dispatch_report(pipeline_judge_hang(pipeline, began), cdtime());
   pthread_mutex_unlock(&judging);

@@ -17,6 +17,7 @@ setup() {
 files_in() { (cd "$1" && find . -type f); }
 
 # The unit suite runs the tests; here they need only build from the tarball.
+# bats test_tags=long
 @test "make distcheck passes" {
   make -C "$BUILD" -j"$(nproc)" distcheck TESTS= DISTCHECK_CONFIGURE_FLAGS=--disable-sanitizers
 }
@@ -31,6 +32,7 @@ files_in() { (cd "$1" && find . -type f); }
   grep -x '# edited' root/etc/collectd/collectd.conf.d/rdma_cm.conf
 }
 
+# bats test_tags=long
 @test "with no collectd, a clone builds and installs the command alone, and stays clean" {
   git clone "file://$SOURCE" clone
   autoreconf -i clone

@@ -306,6 +306,7 @@ def test_the_ring_is_emptied_between_reads(lab):
     assert read.value("host", "errors-events") == 0
 
 
+@pytest.mark.long
 @pytest.mark.kernels("6.1")  # later ones give threads' stacks the same flag
 def test_the_tables_are_kept_from_khugepaged(lab):
     daemon = start_tracing(lab)

@@ -1,7 +1,10 @@
 """The real collectd, from start to shutdown, under valgrind."""
+import pytest
+
 from harness.lab import ADDRESS6
 
 
+@pytest.mark.long
 def test_no_error_and_no_leak(lab):
     rules = lab.write("rules", "rules: [{service: servers, role: server}]")
     report = lab.folder / "valgrind"
