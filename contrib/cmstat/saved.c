@@ -1,5 +1,6 @@
 #include "saved.h"
 
+#include "columns.h"
 #include "messages.h"
 
 #include <ctype.h>
@@ -71,6 +72,21 @@ static json_t *parse(const char *bytes, size_t size, struct error *why) {
   return last;
 }
 
+/* A number that another program has made text would be read as 0. */
+static int check_row(const json_t *row, const char *key, struct error *why) {
+  if (!json_is_object(row))
+    return error_set(why, "one of its %s is no object", key);
+  for (size_t i = 0; i < column_count; i++) {
+    const json_t *value = columns[i].type == NUMBER
+                              ? json_object_get(row, columns[i].name)
+                              : NULL;
+    if (value && !json_is_integer(value) && !json_is_null(value))
+      return error_set(why, "\"%s\" is no whole number in one of its %s",
+                       columns[i].name, key);
+  }
+  return 0;
+}
+
 static int check(const json_t *root, const char *key, struct error *why) {
   const json_t *items = json_object_get(root, key);
 
@@ -82,8 +98,8 @@ static int check(const json_t *root, const char *key, struct error *why) {
   if (!json_is_array(items))
     return error_set(why, "it has no %s; --report saves them", key);
   for (size_t i = 0; i < json_array_size(items); i++)
-    if (!json_is_object(json_array_get(items, i)))
-      return error_set(why, "one of its %s is no object", key);
+    if (check_row(json_array_get(items, i), key, why))
+      return -1;
   return 0;
 }
 

@@ -102,15 +102,12 @@ static const char *cell_in(struct reader *reader, const json_t *object,
   return saved_keep(&reader->saved, number);
 }
 
-/* A number is written into JSON as it is, so no text may pass for one. */
 static const char *const *cells_in(struct reader *reader,
                                    const json_t *object) {
   const char *cells[MAX_COLUMNS] = {0};
 
   for (size_t i = 0; i < column_count; i++)
-    if (columns[i].is_as_saved &&
-        (columns[i].type != NUMBER ||
-         json_is_integer(json_object_get(object, columns[i].name))))
+    if (columns[i].is_as_saved)
       cells[i] = cell_in(reader, object, columns[i].name);
   const void *key =
       map_key(allocated(map_get(&reader->cells, cells, sizeof cells, 0)));

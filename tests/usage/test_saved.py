@@ -100,8 +100,9 @@ def test_half_open_needs_the_peers_file(save):
     (lambda text: "[1, 2]", "no report"),
     (lambda text: "[" * 100000, "no JSON"),
     (lambda text: json.dumps(json.loads(text) | {"format": 2}), "later"),
-    (lambda text: json.dumps(json.loads(text) | {"ids": [1]}), "no object")],
-    ids=["half", "empty", "words", "list", "deep", "later", "row"])
+    (lambda text: json.dumps(json.loads(text) | {"ids": [1]}), "no object"),
+    (lambda text: text.replace(": 4420", ': "4420"'), "no whole number")],
+    ids=["half", "empty", "words", "list", "deep", "later", "row", "port"])
 def test_a_bad_file_is_named_and_the_others_are_read(tmp_path, spoil, advice):
     bad = tmp_path / "bad"
     bad.write_text(spoil(REPORT.read_text()))
