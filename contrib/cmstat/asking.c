@@ -172,12 +172,14 @@ void ask_all(struct rdma_event_channel *channel, ping_list *pings) {
     nanoseconds due = began + (round + 1) * TIME_FOR_A_TRY;
     nanoseconds least = clock_now() + TIME_FOR_A_TRY / 2;
     wait_for_answers(&asking, due > least ? due : least);
-  }
 
-  nanoseconds now = clock_now();
-  FOR_EACH (ping, pings)
-    if (ping->status != PING_ANSWERED && !ping->obstacle)
-      find_cause(ping, now);
+    /* Other traffic to a dead peer starts ARP afresh every three seconds, and
+     * one look may fall too soon after that to tell. */
+    FOR_EACH (ping, pings)
+      if (ping->status != PING_ANSWERED && !ping->obstacle &&
+          (round + 1 == TRIES || ping->cause == CAUSE_NONE))
+        find_cause(ping, clock_now());
+  }
   while (next > tries)
     rdma_destroy_id((--next)->id);
   free(tries);

@@ -141,14 +141,14 @@ static void select_volume(const struct selector *selector,
   }
 }
 
-/* NULL if devices in several namespaces have that name. */
+/* NULL for no name, and if devices in several namespaces have that name. */
 static const struct device *device_named(const struct reading *reading,
                                          const char *name) {
   const struct device *found = NULL;
   size_t namesakes = 0;
 
   FOR_EACH_DEVICE (device, reading)
-    if (device->reading == READING_FRESH &&
+    if (name && device->reading == READING_FRESH &&
         strcmp(device->info.name, name) == 0) {
       found = device;
       namesakes++;
@@ -163,9 +163,9 @@ static void select_outcomes(const struct selector *selector) {
     const struct outcome *outcome = &reading->outcomes.items[i];
     struct row row = {candidate_of_outcome(outcome),
                       selector->seen->verdicts->outcomes.items[i],
-                      device_named(reading, outcome->device),
                       .outcome = outcome};
 
+    row.device = device_named(reading, row.facts.device);
     row.facts.netns = row.device ? row.device->netns : NULL;
     offer(selector, &row);
   }

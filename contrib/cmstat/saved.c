@@ -76,7 +76,8 @@ static json_t *parse(const char *bytes, size_t size, struct error *why) {
 static int check_row(const json_t *row, const char *key, struct error *why) {
   if (!json_is_object(row))
     return error_set(why, "one of its %s is no object", key);
-  for (size_t i = 0; i < column_count; i++) {
+  /* A problem is no row: its "id" is text. */
+  for (size_t i = 0; strcmp(key, "problems") != 0 && i < column_count; i++) {
     const json_t *value = columns[i].type == NUMBER
                               ? json_object_get(row, columns[i].name)
                               : NULL;

@@ -3,7 +3,7 @@
  *   record OPTIONS-BYTE >SEED */
 #include "../unit/model/kernel.h"
 
-#include "rdma_cm/track.h"
+#include "rdma_cm/collect.h"
 
 #include <stdio.h>
 
@@ -50,14 +50,14 @@ int main(int argc, char **argv) {
 
   model_add_pd(device, (struct model_pd){.module = "rpcrdma", .users = 3});
 
-  struct tracker *tracker = tracker_new(&settings, &cancelled);
+  struct collector *collector = collector_new(&settings, &cancelled);
   putchar(options);
   for (nanoseconds now = 0; now < 3; now++) {
-    tracker_read(tracker, now, false);
+    collector_read(collector, now, settings.wants);
     model_remove_ids(device, 0, 1);
     add_ids(device, 2);
   }
-  tracker_free(tracker);
+  collector_free(collector);
   model_reset(0);
   return 0;
 }

@@ -2,6 +2,7 @@
 import copy
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -101,7 +102,8 @@ def test_half_open_needs_the_peers_file(save):
     (lambda text: "[" * 100000, "no JSON"),
     (lambda text: json.dumps(json.loads(text) | {"format": 2}), "later"),
     (lambda text: json.dumps(json.loads(text) | {"ids": [1]}), "no object"),
-    (lambda text: text.replace(": 4420", ': "4420"'), "no whole number")],
+    (lambda text: re.sub(r'(_port": ?)(\d+)', r'\1"\2"', text),
+     "no whole number")],
     ids=["half", "empty", "words", "list", "deep", "later", "row", "port"])
 def test_a_bad_file_is_named_and_the_others_are_read(tmp_path, spoil, advice):
     bad = tmp_path / "bad"
