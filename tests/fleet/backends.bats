@@ -350,8 +350,8 @@ offers() {
 
 @test "the queries of docs/fleet.md count the hosts that have lost a server" {
   start_trouble
-  eventually shows graphite "$(documented fleet.md graphite server)" rdma_cm-server-192_0_2_1=3
-  eventually shows influxdb "$(documented fleet.md influxql server)" server-192_0_2_1=3
+  eventually shows graphite "$(documented fleet.md graphite server)" rdma_cm-server-192_0_2_1=4
+  eventually shows influxdb "$(documented fleet.md influxql server)" server-192_0_2_1=4
   PROMETHEUS=$OTHER_PROMETHEUS eventually shows promql \
     'count by (peer, severity) (ALERTS{alertname="RdmaCmServerLost"})' 192_0_2_1,critical=1
 }
