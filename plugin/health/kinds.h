@@ -75,7 +75,7 @@ void describe_failure(struct story *story, struct problem *problem);
 
 /* cost.c: these add to the story's cost, and to the problem's lists. */
 void cost_of_session(struct story *story, struct problem *problem,
-                     const struct tracked_session *session);
+                     const struct tracked_session *tracked);
 void cost_of_volume(struct story *story, struct problem *problem,
                     const struct tracked_volume *volume);
 void add_name(struct story *story, string_list *list, const char *name);

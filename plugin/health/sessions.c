@@ -37,12 +37,11 @@ static void report(struct findings *findings,
 
 int check_sessions(const struct facts *facts, struct findings *findings) {
   FOR_EACH (tracked, &facts->snapshot->sessions)
-    if (!tracked->is_known || tracked->may_be_between_tries)
+    if (!tracked->is_known || tracked->may_be_between_tries ||
+        (!tracked->is_down && session_is_cut_off(tracked)))
       found_doubt(findings, tracked->identity);
     else if (tracked->is_down)
       report(findings, tracked);
-    else if (session_is_cut_off(tracked))
-      found_doubt(findings, tracked->identity);
     else
       found_ending(findings, tracked->identity,
                    tracked->session.status == SESSION_UP ? ENDING_RECOVERED
@@ -89,8 +88,9 @@ static bool has_no_active_port(const struct facts *facts) {
 static void say_cause(const struct facts *facts, const struct outage *outage,
                       struct problem *problem) {
   static const char *const phrases[CAUSE_COUNT] = {
-      [CAUSE_NO_ROUTE] = "this host has no route to it by an RDMA port, or has "
-                         "lost its own address",
+      [CAUSE_NO_ROUTE] =
+          ("this host has no route to it by an RDMA port, or has "
+           "lost its own address"),
       [CAUSE_PEER_ABSENT] = "its machine does not answer on the link",
       [CAUSE_NO_ANSWER] = "nothing answers over RDMA",
       [CAUSE_REFUSED] = "attempts to connect are refused",

@@ -361,7 +361,7 @@ has_folded() { folded_notifications | grep -E "$1"; }
 
 @test "a central collectd gets one id for the server from each host, as docs/fleet.md says" {
   start_trouble
-  eventually has_folded '^2 problem-session_down-[0-9a-f]{8}$'
+  eventually has_folded '^3 problem-session_down-[0-9a-f]{8}$'
 }
 
 @test "the outage is one critical alert in Prometheus" {

@@ -15,6 +15,9 @@ ATTR_DEV_INDEX = 1
 ATTR_RES_LQPN = 21
 NLM_F_DUMP = 0x300
 
+# Under emulation, a read of a large table can last as long as a hang.
+PATIENT = "ProblemAfter 600"
+
 RECEIVE = "recvmmsg"
 REQUEST = re.compile(
     r'nlmsg_type=(\w+), nlmsg_flags=(\w+),[^}]*}(?:, "([^"]*)")?')
@@ -97,7 +100,7 @@ def stopped_in_mid_read(lab, fraction, of_dump=True):
 
     number = numbers[int(fraction * len(numbers))]
     trace = Trace(lab.folder / "trace", f"signal=STOP:when={number}")
-    daemon = lab.collectd(wrapper=trace.wrapper)
+    daemon = lab.collectd(PATIENT, wrapper=trace.wrapper)
     wait_until(lambda: "stopped by SIGSTOP" in trace.path.read_text(),
                "collectd to be stopped")
     return daemon

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness.cmstat import cmstat_table
-from harness.trace import stopped_in_mid_read
+from harness.trace import PATIENT, stopped_in_mid_read
 
 STEADY = 5000
 
@@ -30,7 +30,7 @@ def test_a_steady_owner_is_exact_where_a_plain_dump_is_not(lab):
     plain = lab.start("rdma", "resource", "show", "cm_id", "pid", str(steady),
                       stdout=subprocess.PIPE)
     plain.stdout.peek()
-    veteran = lab.collectd()
+    veteran = lab.collectd(PATIENT)
     reads = [veteran.next_read()]
 
     for pid in churners:
