@@ -119,11 +119,10 @@ int run_events(struct arguments *arguments) {
   settings->report_events = true;
   settings->report_verbs = false;
   settings->state_dir[0] = '\0';
-  struct follower follower = {
-      .arguments = arguments,
-      .pipeline = allocated(
-          pipeline_new(settings, (struct pipeline_host){.now = clock_now}))};
+  struct follower follower = {.arguments = arguments};
 
+  follower.pipeline = allocated(
+      pipeline_new(settings, (struct pipeline_host){.now = clock_now}));
   catch_signals();
   while (follow(&follower))
     if (!is_interrupted)

@@ -90,7 +90,12 @@ struct tracked_volume {
   size_t usable_paths;
   size_t down_paths;
   bool is_known; /* every path was read this time */
+  bool is_gone;  /* the host no longer has it */
 };
+
+static inline uint64_t volume_identity(const char *target, const char *name) {
+  return hash_text(hash_text(PROBLEM_NO_PATH, target), name);
+}
 
 /* What became of something that was wrong. */
 enum ending {
@@ -103,7 +108,7 @@ enum ending {
   ENDING_COUNT
 };
 
-/* A session or a link that the host is no longer meant to have. */
+/* A session, a volume or a link that the host is no longer meant to have. */
 struct departure {
   uint64_t identity;
   enum ending ending;

@@ -15,8 +15,7 @@ int check_volumes(const struct facts *facts, struct findings *findings) {
   FOR_EACH (volume, &facts->snapshot->volumes) {
     if (volume->usable_paths && !are_any_pending(findings))
       continue;
-    uint64_t key =
-        hash_text(hash_text(PROBLEM_NO_PATH, volume->target), volume->name);
+    uint64_t key = volume_identity(volume->target, volume->name);
 
     if (volume->usable_paths)
       found_ending(findings, key, ENDING_RECOVERED);
@@ -49,9 +48,16 @@ void describe_volumes(struct story *story, struct problem *problem) {
 
   strings_sort(&states);
   say_cost(story, problem);
-  say_more(problem->message,
-           "its sessions are up, but the target says of their paths: ");
-  say_names(problem->message, &states);
-  say_more(problem->message, "; target %s", first->target);
+  if (first->is_gone) {
+    say_more(problem->message,
+             "its sessions are up again, but the target no longer offers it; "
+             "restore it there, or run rdma-cmstat --forget %s",
+             first->target);
+  } else {
+    say_more(problem->message,
+             "its sessions are up, but the target says of their paths: ");
+    say_names(problem->message, &states);
+    say_more(problem->message, "; target %s", first->target);
+  }
   strings_clear(&states);
 }

@@ -40,6 +40,7 @@ static const struct field session_fields[] = {
     FIELD("device_resets", NUMBER, device_resets),
     FIELD("port", NUMBER, tracked.session.port),
     FIELD("volumes", LIST, volume_names),
+    FIELD("volumes_absent_since", NUMBER, volumes_absence.since),
     FIELD("removed_by_kernel", FLAG, tracked.session.is_removed_by_kernel),
     FIELD("discovery", FLAG, tracked.session.is_discovery),
     FIELD("multipathed", FLAG, tracked.session.is_multipathed),
@@ -67,6 +68,7 @@ void tracker_resume(struct tracker *tracker, const struct restoration *from) {
     struct session *session = &expected->tracked.session;
 
     expected->absence.seen_at = from->written_at;
+    expected->volumes_absence.seen_at = from->written_at;
     expected->presence =
         expected->tracked.is_lost ? PRESENCE_LOST : PRESENCE_RESTORED;
     expected->was_joined = true;

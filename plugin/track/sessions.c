@@ -38,6 +38,8 @@ static void take(const struct tracker *tracker,
   const struct session *source = reading->storage.sessions.items[index];
   struct tracked_session *tracked = &expected->tracked;
 
+  if (tracked->is_down)
+    expected->down_until = reading->time;
   /* One that is back may have come another way. */
   if (expected->presence > PRESENCE_RESTORED) {
     expected->device_identity = 0;
@@ -96,6 +98,7 @@ static int add(struct tracker *tracker, size_t index, bool is_any_missing) {
   if (replaced) {
     expected->volume_names = replaced->volume_names;
     replaced->volume_names = (string_list){0};
+    expected->tracked.is_down = replaced->tracked.is_down;
     table_remove(&tracker->sessions, replaced);
   }
   take(tracker, expected, index);

@@ -81,6 +81,10 @@ struct expected_session {
   char target[SENTENCE_SIZE];
   string_list volume_names;
 
+  /* Some of those may not come back with it. */
+  nanoseconds down_until; /* 0 once it has had time to find them */
+  struct absence volumes_absence;
+
   /* As the source gives them. The local address that IDs were seen to have is
    * no part of it, since a new connection may take another. */
   struct endpoint bound_to;

@@ -2,6 +2,9 @@
  * last of them the volume, so each session remembers what it led to. */
 #include "tracker.h"
 
+/* A controller that is live again then looks for its namespaces. */
+#define SCAN_TIME (10 * SECOND)
+
 static int by_source(const void *a, const void *b) {
   return COMPARE((uintptr_t)(*(struct expected_session *const *)a)->source,
                  (uintptr_t)(*(struct expected_session *const *)b)->source);
@@ -78,6 +81,17 @@ static bool remembers_its_volumes(const struct expected_session *expected,
   return is_same;
 }
 
+static bool leads_to(const struct tracked_session *session, const char *name) {
+  FOR_EACH (volume, &session->volumes)
+    if (strcmp((*volume)->name, name) == 0)
+      return true;
+  return false;
+}
+
+static bool has_lost_paths(const struct expected_session *expected) {
+  return expected->tracked.is_lost || expected->volumes_absence.since;
+}
+
 static bool have_one_memory(const struct expected_session *a,
                             const struct expected_session *b) {
   bool is_same = strcmp(a->target, b->target) == 0 &&
@@ -97,6 +111,33 @@ static int remember(struct expected_session *expected,
   return 0;
 }
 
+/* A volume that goes while its session is well was deleted on purpose. One that
+ * does not come back after an outage is missed, until it is forgotten. */
+static bool misses_volumes(struct tracker *tracker,
+                           struct expected_session *expected) {
+  struct absence *absence = &expected->volumes_absence;
+  bool is_missing =
+      (expected->down_until || absence->since) &&
+      expected->tracked.volumes.count < expected->volume_names.count;
+
+  if (tracker->reading->time - expected->down_until >= SCAN_TIME)
+    expected->down_until = 0;
+  note_presence(tracker, absence, !is_missing);
+  enum ending ending =
+      is_missing ? why_forgotten(
+                       tracker, absence, tracker->settings->remember_for,
+                       (const char *[]){expected->name, expected->target, NULL})
+                 : ENDING_UNSEEN;
+  if (!ending)
+    return is_missing;
+  FOR_EACH (name, &expected->volume_names)
+    if (!leads_to(&expected->tracked, *name))
+      note_departure(tracker, volume_identity(expected->target, *name),
+                     "volume", *name, ending);
+  note_presence(tracker, absence, true);
+  return false;
+}
+
 /* A volume can be deleted, or come back under a new name. A lost session that
  * led to the same ones as this one follows it in that. */
 static int update_memory(struct tracker *tracker,
@@ -105,8 +146,8 @@ static int update_memory(struct tracker *tracker,
 
   if (!expected->source || !tracked->is_known ||
       !tracked->session.is_removed_by_kernel ||
-      (tracked->is_down &&
-       tracked->volumes.count < expected->volume_names.count) ||
+      (tracked->is_down ? tracked->volumes.count < expected->volume_names.count
+                        : misses_volumes(tracker, expected)) ||
       remembers_its_volumes(expected, tracked))
     return 0;
   FOR_EACH (other, &tracker->shown)
@@ -143,21 +184,32 @@ static int index_volumes(const struct tracker *tracker, struct map *known) {
   return 0;
 }
 
+static bool has_path_by(const struct tracker *tracker,
+                        const struct tracked_volume *volume,
+                        const struct expected_session *expected) {
+  FOR_EACH (path, &volume->paths)
+    if (path->session == &tracker->snapshot.sessions.items[expected->place])
+      return true;
+  return false;
+}
+
 static int add_lost_paths(struct tracker *tracker, struct map *known,
                           struct expected_session *expected) {
   FOR_EACH (name, &expected->volume_names) {
     struct known_volume *entry = known_as(known, *name, expected->target);
     if (!entry)
       return -ENOMEM;
+    if (entry->tracked && has_path_by(tracker, entry->tracked, expected))
+      continue;
     if (!entry->tracked) {
       entry->tracked = add_volume(tracker, *name, expected->target);
+      entry->tracked->is_gone = !entry->without_rdma;
       if (entry->without_rdma &&
           add_paths(tracker, entry->tracked, entry->without_rdma))
         return -ENOMEM;
     }
     if (add_path(tracker, entry->tracked, expected,
-                 (struct tracked_path){NULL, expected->name, "rdma",
-                                       expected->tracked.session.state,
+                 (struct tracked_path){NULL, expected->name, "rdma", "lost",
                                        PATH_DOWN}))
       return -ENOMEM;
   }
@@ -169,7 +221,8 @@ static int add_listed_volumes(struct tracker *tracker) {
   size_t room = storage->volumes.count;
 
   FOR_EACH (expected, &tracker->shown)
-    room += (*expected)->tracked.is_lost ? (*expected)->volume_names.count : 0;
+    if ((*expected)->down_until || has_lost_paths(*expected))
+      room += (*expected)->volume_names.count;
   if (array_reserve(&tracker->snapshot.volumes, room))
     return -ENOMEM;
   FOR_EACH (source, &storage->volumes) {
@@ -183,25 +236,26 @@ static int add_listed_volumes(struct tracker *tracker) {
 }
 
 int volumes_update(struct tracker *tracker) {
-  size_t lost_sessions = 0;
+  bool is_any_lost = false;
   struct map known = {0};
 
   tracker->by_source.count = 0;
   FOR_EACH (expected, &tracker->shown) {
     (*expected)->tracked.volumes.count = 0;
-    lost_sessions += (*expected)->tracked.is_lost;
     if (!array_push(&tracker->by_source, *expected))
       return -ENOMEM;
   }
   array_sort(&tracker->by_source, by_source);
 
   int status = add_listed_volumes(tracker);
-  FOR_EACH (expected, &tracker->shown)
+  FOR_EACH (expected, &tracker->shown) {
     status = status ? status : update_memory(tracker, *expected);
-  if (status == 0 && lost_sessions)
+    is_any_lost |= has_lost_paths(*expected);
+  }
+  if (status == 0 && is_any_lost)
     status = index_volumes(tracker, &known);
   FOR_EACH (expected, &tracker->shown)
-    if (status == 0 && (*expected)->tracked.is_lost)
+    if (status == 0 && has_lost_paths(*expected))
       status = add_lost_paths(tracker, &known, *expected);
   map_clear(&known);
   return status;

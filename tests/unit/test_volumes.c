@@ -63,6 +63,54 @@ TEST(a_standby_path_is_quiet_until_it_is_the_last) {
   assert_last_said("nvmeof-host: volume nvme0n1 is usable again");
 }
 
+static void come_back_with(const char *volume) {
+  for (size_t i = 0; i < LENGTH(paths); i++)
+    stage_set(paths[i], SESSION_DOWN);
+  read_for(10);
+  for (size_t i = 0; i < LENGTH(paths); i++)
+    stage_set(paths[i], SESSION_UP);
+  /* The kernel looks for namespaces only once the controller is live. */
+  stage_read(10);
+  paths[0]->volume = paths[1]->volume = volume;
+}
+
+TEST(a_volume_that_does_not_come_back_with_its_sessions_pages) {
+  read_for(10);
+  come_back_with(NULL);
+  read_for(100);
+  assert_told(1, 0);
+  assert_int_equal(pager.last.kind, PROBLEM_NO_PATH);
+  assert_contains(pager.last.message, "I/O on nvme0n1 has stopped");
+  assert_contains(pager.last.message, "--forget nqn.a");
+  rig_stop();
+  read_for(3600);
+  assert_told(1, 0);
+  assert_value("host/objects-volumes-stopped", 1);
+
+  paths[0]->volume = paths[1]->volume = "nvme0n1";
+  read_for(30);
+  assert_last_said("nvmeof-host: volume nvme0n1 is usable again");
+
+  come_back_with(NULL);
+  read_for(100);
+  assert_told(2, 1);
+  rig_forget("nqn.a");
+  read_for(10);
+  assert_told(2, 2);
+  assert_contains(pager.last.message, "forgotten");
+  assert_value("host/objects-volumes", 0);
+}
+
+TEST(a_volume_that_is_renamed_in_an_outage_or_deleted_later_is_quiet) {
+  read_for(10);
+  come_back_with("nvme1n1");
+  read_for(20);
+  paths[0]->volume = paths[1]->volume = NULL;
+  read_for(100);
+  assert_told(0, 0);
+  assert_value("host/objects-volumes", 0);
+}
+
 TEST(a_discovery_controller_is_a_warning_and_is_never_lost) {
   struct staged *discovery =
       stage_session("nvme_rdma", device, 1, "192.0.2.9", "nqn.d", NULL);
@@ -164,6 +212,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(each_step_between_degraded_and_stopped_is_told_once),
       CASE(a_standby_path_is_quiet_until_it_is_the_last),
+      CASE(a_volume_that_does_not_come_back_with_its_sessions_pages),
+      CASE(a_volume_that_is_renamed_in_an_outage_or_deleted_later_is_quiet),
       CASE(a_discovery_controller_is_a_warning_and_is_never_lost),
       CASE(sessions_to_a_scsi_target_are_paths_only_under_multipath),
       CASE(an_expectation_can_ask_for_paths),

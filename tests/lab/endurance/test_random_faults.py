@@ -2,6 +2,7 @@
 
 A failure prints the seed's history.
 """
+import itertools
 import random
 
 import pytest
@@ -12,6 +13,7 @@ from harness.watchers import crash
 
 AFTER = 2
 STEPS = 25
+FIRST_NUMBERS = itertools.count(100, 100)
 ADDRESSES = {"rxe1": "198.51.100.1", "rxe2": "203.0.113.1"}
 
 
@@ -52,6 +54,10 @@ class Faulty:
         self.is_inaccessible = False
         self.path.at_the_target("set_ana_state optimized")
         self.path.at_the_target("stop_nvmeof_target || true")
+        # The host refuses a number that a reconnecting controller still has.
+        self.path.at_the_target(
+            f"put {next(FIRST_NUMBERS)} "
+            "$CONFIGFS/nvmet/subsystems/*/attr_cntlid_min")
         self.path.resume()
         self.path.connect()
 

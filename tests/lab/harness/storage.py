@@ -81,8 +81,10 @@ class NvmePath:
 
     @property
     def state(self):
-        """Empty once the kernel has removed the controller."""
-        return attribute(CONTROLLERS / self.controller, "state")
+        """Empty once the controller is gone, though another have its name."""
+        folder = CONTROLLERS / self.controller
+        is_own = f"traddr={self.address}" in attribute(folder, "address")
+        return attribute(folder, "state") if is_own else ""
 
     def await_state(self, state):
         wait_until(lambda: self.state == state,

@@ -37,6 +37,27 @@ def test_ana_leaves_a_standby_path_and_then_none(lab):
     assert_io_works(lab, active.volume)
 
 
+def test_a_target_comes_back_without_its_namespace(lab):
+    def enable(value):
+        shell(f"put {value} $CONFIGFS/nvmet/subsystems/*/namespaces/1/enable")
+
+    path = Target(lab).connect()
+    pager = Pager(lab)
+    path.stop()
+    outage = pager.page("session_down", "FAILURE", "has stopped")
+
+    enable(0)
+    path.resume()
+    page = pager.page("no_path", "FAILURE", path.volume, "no longer offers")
+    pager.okay(outage, "up again")
+    assert start_dd(lab, path.volume).wait(PATIENCE) != 0
+    assert_problem(page, impact="stopped", volumes=[path.volume])
+
+    enable(1)
+    pager.okay(page, "usable again")
+    assert_io_works(lab, path.volume)
+
+
 def test_a_pods_nfs_server_dies(lab):
     """The pod has the mount once the host, with its many binds, lets it go."""
     lab.shell("start_nfs", undo="stop_nfs_target")
