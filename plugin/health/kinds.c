@@ -13,7 +13,7 @@ const struct kind kinds[PROBLEM_KIND_COUNT] = {
                                "NVMe target port", "listening again",
                                .is_storage = true},
     [PROBLEM_UNMET] = {check_expectations, describe_shortfall, "expectation",
-                       "met again"},
+                       .recovery = "met again"},
     [PROBLEM_CONNECTS_FAILING] =
         {check_attempts, describe_attempts,
          .recovery = "attempts to connect have stopped failing",
