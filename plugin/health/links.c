@@ -24,9 +24,9 @@ int check_ports(const struct facts *facts, struct findings *findings) {
 }
 
 /* It has cost nothing more if every port in use was down already. */
-static uint64_t port_to_blame(const struct snapshot *snapshot,
-                              const struct link *device) {
-  uint64_t blamed = 0;
+static const struct link *port_to_blame(const struct snapshot *snapshot,
+                                        const struct link *device) {
+  const struct link *blamed = NULL;
 
   FOR_EACH (each, &snapshot->links) {
     const struct link *port = *each;
@@ -34,10 +34,23 @@ static uint64_t port_to_blame(const struct snapshot *snapshot,
         !port->is_in_use)
       continue;
     if (!port->is_down)
-      return 0;
-    blamed = port->identity;
+      return NULL;
+    blamed = port;
   }
   return blamed;
+}
+
+/* If its port was down first, the wait does not start again. */
+static void report_device(const struct facts *facts, struct findings *findings,
+                          const struct link *link) {
+  const struct link *port = port_to_blame(facts->snapshot, link);
+
+  found_wrong(findings, &(struct finding){PROBLEM_DEVICE_GONE, SEVERITY_FAILURE,
+                                          link->identity, link->name,
+                                          .blames = {port ? port->identity : 0},
+                                          .explains = {TOPIC_ANY_DEVICE_GONE},
+                                          .since = port ? port->down_since : 0,
+                                          .link = link});
 }
 
 int check_devices(const struct facts *facts, struct findings *findings) {
@@ -49,12 +62,7 @@ int check_devices(const struct facts *facts, struct findings *findings) {
     if (facts->reading->list_failed)
       found_doubt(findings, link->identity);
     else if (link->is_gone)
-      found_wrong(
-          findings,
-          &(struct finding){PROBLEM_DEVICE_GONE, SEVERITY_FAILURE,
-                            link->identity, link->name,
-                            .blames = {port_to_blame(facts->snapshot, link)},
-                            .explains = {TOPIC_ANY_DEVICE_GONE}, .link = link});
+      report_device(facts, findings, link);
     else
       found_ending(findings, link->identity, ENDING_RECOVERED);
   }

@@ -75,8 +75,10 @@ static int update_port(struct tracker *tracker, const struct device *device,
   /* The kernel destroys the IDs of a device that changes its namespace. */
   if (has_moved)
     expected->has_been_active = expected->held_ids = false;
-  if (link->is_known)
+  if (link->is_known && link->is_down != port->is_down) {
     link->is_down = port->is_down;
+    link->down_since = port->is_down ? tracker->reading->time : 0;
+  }
   if (link->is_known && !port->is_down) {
     expected->has_been_active = true;
     expected->held_ids = port->ids > 0;
