@@ -27,6 +27,7 @@ static const struct field page_fields[] = {
     FIELD("before_reboot", FLAG, is_from_before_reboot),
     WORD_FIELD("told_severity", told_severity, severity_names),
     WORD_FIELD("told_impact", told_impact, impact_names),
+    FIELD("spoken_for", FLAG, is_spoken_for),
     FIELD("owed_an_okay", FLAG, is_owed_an_okay),
     {0},
 };

@@ -92,6 +92,7 @@ static void tell(struct health *health, struct page *page) {
   note_as_told(page, true);
   set_field(page->problem.steady.message, page->problem.message);
   page->is_owed_an_okay = page->is_just_told = true;
+  page->is_spoken_for = false;
 }
 
 static bool may_be_told(const struct page *page) {
@@ -100,30 +101,30 @@ static bool may_be_told(const struct page *page) {
 }
 
 /* When the last path goes, every page about that volume gets worse. One of them
- * is enough to say so. */
-static bool is_told_by_another(const struct health *health,
-                               const struct page *page) {
-  if (page->worst_volume)
-    FOR_EACH (other, &health->sorted)
-      if ((*other)->is_just_told &&
-          (*other)->worst_volume == page->worst_volume &&
-          (*other)->problem.impact == page->problem.impact &&
-          (*other)->problem.severity >= page->problem.severity)
-        return true;
-  return false;
+ * is enough to say so, for as long as it is open. */
+static bool speaks_for(const struct page *other, const struct page *page) {
+  return other != page && other->problem.is_open && !other->is_spoken_for &&
+         (other->worst_volume == page->worst_volume || !other->has_words) &&
+         other->told_impact == page->problem.impact &&
+         other->told_severity >= page->problem.severity;
 }
 
 static void tell_of_change(struct health *health, struct page *page) {
   const struct problem *problem = &page->problem;
+  bool has_changed = problem->impact != page->told_impact ||
+                     problem->severity != page->told_severity;
 
   if (problem->impact != page->present_impact ||
-      (problem->impact == page->told_impact &&
-       problem->severity == page->told_severity))
+      !(has_changed || page->is_spoken_for))
     return;
-  if (is_told_by_another(health, page))
-    note_as_told(page, true);
-  else
-    tell(health, page);
+  FOR_EACH (other, &health->sorted)
+    if (page->worst_volume && speaks_for(*other, page) &&
+        ((*other)->is_just_told || !has_changed)) {
+      note_as_told(page, has_changed);
+      page->is_spoken_for = true;
+      return;
+    }
+  tell(health, page);
 }
 
 /* One notice stands for all that is held back. It ends only when the allowance

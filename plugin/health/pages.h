@@ -16,6 +16,7 @@ struct page {
 
   enum severity told_severity; /* muted, if it has not been told */
   enum impact told_impact;
+  bool is_spoken_for; /* another page has told of its last change */
   bool is_owed_an_okay;
 
   /* For this read. */

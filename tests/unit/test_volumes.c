@@ -43,6 +43,23 @@ TEST(each_step_between_degraded_and_stopped_is_told_once) {
   assert_int_equal(pager.open[0].severity, SEVERITY_WARNING);
 }
 
+TEST(a_stop_is_told_again_if_the_page_that_told_it_is_forgotten) {
+  read_for(10);
+  stage_set(paths[0], SESSION_DOWN);
+  read_for(100);
+  stage_set(paths[1], SESSION_DOWN);
+  read_for(10);
+  stage_remove(paths[1]);
+  read_for(100);
+  assert_told(2, 0);
+
+  rig_stop();
+  rig_forget("s1");
+  read_for(100);
+  assert_told(3, 1);
+  assert_contains(pager.open[0].message, "I/O on nvme0n1 has stopped");
+}
+
 TEST(a_standby_path_is_quiet_until_it_is_the_last) {
   paths[1]->is_standby = true;
   read_for(100);
@@ -211,6 +228,7 @@ TEST(an_uplink_among_many_ports_counts_whatever_befalls_other_devices) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(each_step_between_degraded_and_stopped_is_told_once),
+      CASE(a_stop_is_told_again_if_the_page_that_told_it_is_forgotten),
       CASE(a_standby_path_is_quiet_until_it_is_the_last),
       CASE(a_volume_that_does_not_come_back_with_its_sessions_pages),
       CASE(a_volume_that_is_renamed_in_an_outage_or_deleted_later_is_quiet),
