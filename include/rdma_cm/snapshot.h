@@ -18,10 +18,10 @@ struct link {
   /* NULL after the read in which the device is seen to have gone. */
   const struct device *device;
   const struct port *port;
-  bool is_gone;           /* its device has vanished */
-  bool is_known;          /* a port's state was read this time */
-  bool is_down;           /* a port is not active, as last known */
-  nanoseconds down_since; /* or 0 */
+  bool is_gone;             /* its device has vanished */
+  bool is_known;            /* a port's state was read this time */
+  bool is_down;             /* a port is not active, as last known */
+  nanoseconds broken_since; /* a port is down or gone; or 0 */
   bool is_in_use;
   bool is_only_remembered; /* as in use, so it can be forgotten */
   bool has_other_clients;  /* than sessions, when it was last active */
@@ -115,6 +115,7 @@ struct departure {
   enum ending ending;
   const char *noun;
   char name[LINK_NAME_SIZE];
+  bool is_undecided; /* the next read may find that it was lost */
 };
 
 /* Someone has said that what was missing by then is not coming back. */

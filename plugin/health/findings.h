@@ -75,6 +75,10 @@ void found_doubt_of_kind(struct findings *findings, enum problem_kind kind);
 
 bool are_any_pending(const struct findings *findings);
 
+/* `since`, unless what was wrong from then on had lasted by the last read. */
+nanoseconds if_still_waiting(const struct findings *findings,
+                             nanoseconds since);
+
 enum topic {
   TOPIC_ANY_DEVICE_GONE = PROBLEM_KIND_COUNT, /* a kind begins its own keys */
   TOPIC_SERVER_DOWN,

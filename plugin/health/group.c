@@ -24,6 +24,8 @@ static const struct field page_fields[] = {
     FIELD("sessions", LIST, problem.sessions),
     FIELD("targets", LIST, problem.targets),
     FIELD("volumes", LIST, problem.volumes),
+    FIELD("stopping", FLAG, stop.is_wrong),
+    FIELD("stop_changed_at", NUMBER, stop.changed_at),
     FIELD("before_reboot", FLAG, is_from_before_reboot),
     WORD_FIELD("told_severity", told_severity, severity_names),
     WORD_FIELD("told_impact", told_impact, impact_names),
@@ -48,6 +50,8 @@ void page_resume(struct page *page, nanoseconds now) {
   page->holds_until = now + TIME_TO_RECONNECT;
   if (page->problem.impact == IMPACT_STOPPED)
     page->stop = episode_open_since(now);
+  else if (page->is_from_before_reboot)
+    page->stop = (struct episode){0};
 }
 
 static struct page *page_of(const struct health *health,

@@ -43,8 +43,8 @@ void health_resume(struct health *health, const struct restoration *from,
     set_field(problem->message, problem->steady.message);
     set_field(problem->peer, problem->steady.peer);
     set_field(problem->link, problem->steady.link);
-    page_resume(page, now);
     page->is_from_before_reboot |= from->has_rebooted;
+    page_resume(page, now);
     if (!from->has_same_channel) {
       page->told_severity = SEVERITY_MUTED;
       page->is_owed_an_okay = false;
@@ -64,7 +64,10 @@ static void run_checks(struct health *health) {
   bool is_blind = !facts->seen->verdicts || facts->snapshot->is_short_of_memory;
 
   FOR_EACH (departure, &facts->snapshot->departures)
-    found_ending(findings, departure->identity, departure->ending);
+    if (departure->is_undecided)
+      found_doubt(findings, departure->identity);
+    else
+      found_ending(findings, departure->identity, departure->ending);
   for (enum problem_kind kind = 0; kind < PROBLEM_KIND_COUNT; kind++)
     if ((is_blind && kind < PROBLEM_UNREADABLE) ||
         kinds[kind].check(facts, findings))

@@ -1,6 +1,8 @@
 /* Ports that are down, and devices that have gone. */
 #include "kinds.h"
 
+/* A port can go down and then vanish with its device, or the other way round.
+ * The wait for a page then goes on, and does not start again. */
 int check_ports(const struct facts *facts, struct findings *findings) {
   FOR_EACH (each, &facts->snapshot->links) {
     const struct link *link = *each;
@@ -14,8 +16,11 @@ int check_ports(const struct facts *facts, struct findings *findings) {
       found_doubt(findings, link->identity);
     else if (link->is_down && link->is_in_use)
       found_wrong(findings,
-                  &(struct finding){PROBLEM_PORT_DOWN, SEVERITY_FAILURE,
-                                    link->identity, link->name, .link = link});
+                  &(struct finding){
+                      PROBLEM_PORT_DOWN, SEVERITY_FAILURE, link->identity,
+                      link->name,
+                      .since = if_still_waiting(findings, link->broken_since),
+                      .link = link});
     else
       found_ending(findings, link->identity,
                    link->is_down ? ENDING_UNUSED : ENDING_RECOVERED);
@@ -23,34 +28,30 @@ int check_ports(const struct facts *facts, struct findings *findings) {
   return 0;
 }
 
-/* It has cost nothing more if every port in use was down already. */
-static const struct link *port_to_blame(const struct snapshot *snapshot,
-                                        const struct link *device) {
-  const struct link *blamed = NULL;
+/* It is no news if every port in use has been told to be down. */
+static void report_device(const struct snapshot *snapshot,
+                          struct findings *findings,
+                          const struct link *device) {
+  struct finding finding = {PROBLEM_DEVICE_GONE,
+                            SEVERITY_FAILURE,
+                            device->identity,
+                            device->name,
+                            .explains = {TOPIC_ANY_DEVICE_GONE},
+                            .link = device};
+  bool were_all_down = true;
 
   FOR_EACH (each, &snapshot->links) {
     const struct link *port = *each;
     if (port == device || port->device_identity != device->identity ||
         !port->is_in_use)
       continue;
-    if (!port->is_down)
-      return NULL;
-    blamed = port;
+    nanoseconds since = if_still_waiting(findings, port->broken_since);
+    if (since && (!finding.since || since < finding.since))
+      finding.since = since;
+    were_all_down &= port->is_down && !since;
+    finding.blames[0] = were_all_down ? port->identity : 0;
   }
-  return blamed;
-}
-
-/* If its port was down first, the wait does not start again. */
-static void report_device(const struct facts *facts, struct findings *findings,
-                          const struct link *link) {
-  const struct link *port = port_to_blame(facts->snapshot, link);
-
-  found_wrong(findings, &(struct finding){PROBLEM_DEVICE_GONE, SEVERITY_FAILURE,
-                                          link->identity, link->name,
-                                          .blames = {port ? port->identity : 0},
-                                          .explains = {TOPIC_ANY_DEVICE_GONE},
-                                          .since = port ? port->down_since : 0,
-                                          .link = link});
+  found_wrong(findings, &finding);
 }
 
 int check_devices(const struct facts *facts, struct findings *findings) {
@@ -62,7 +63,7 @@ int check_devices(const struct facts *facts, struct findings *findings) {
     if (facts->reading->list_failed)
       found_doubt(findings, link->identity);
     else if (link->is_gone)
-      report_device(facts, findings, link);
+      report_device(facts->snapshot, findings, link);
     else
       found_ending(findings, link->identity, ENDING_RECOVERED);
   }

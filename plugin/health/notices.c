@@ -120,7 +120,8 @@ static void tell_of_change(struct health *health, struct page *page) {
   FOR_EACH (other, &health->sorted)
     if (page->worst_volume && speaks_for(*other, page) &&
         ((*other)->is_just_told || !has_changed)) {
-      note_as_told(page, has_changed);
+      page->told_severity = problem->severity;
+      page->told_impact = problem->impact;
       page->is_spoken_for = true;
       return;
     }

@@ -204,6 +204,14 @@ void found_doubt_of_kind(struct findings *findings, enum problem_kind kind) {
       doubt(entry);
 }
 
+nanoseconds if_still_waiting(const struct findings *findings,
+                             nanoseconds since) {
+  return has_lasted(since, findings->last_read,
+                    findings->settings->problem_after)
+             ? 0
+             : since;
+}
+
 bool are_any_pending(const struct findings *findings) {
   return map_count(&findings->entries.records) > 0;
 }

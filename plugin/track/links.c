@@ -75,10 +75,8 @@ static int update_port(struct tracker *tracker, const struct device *device,
   /* The kernel destroys the IDs of a device that changes its namespace. */
   if (has_moved)
     expected->has_been_active = expected->held_ids = false;
-  if (link->is_known && link->is_down != port->is_down) {
+  if (link->is_known)
     link->is_down = port->is_down;
-    link->down_since = port->is_down ? tracker->reading->time : 0;
-  }
   if (link->is_known && !port->is_down) {
     expected->has_been_active = true;
     expected->held_ids = port->ids > 0;
@@ -209,6 +207,10 @@ static void settle_port(struct tracker *tracker, struct expected_link *expected,
   if (link->is_known && !link->is_down)
     link->has_other_clients = port->clients > expected->session_ids;
   link->is_gone = device->link.is_gone;
+  if (!link->is_down && !link->is_gone)
+    link->broken_since = 0;
+  else if (!link->broken_since)
+    link->broken_since = tracker->reading->time;
   link->is_only_remembered = link->is_down && !has_users && expected->held_ids;
   note_presence(tracker, &expected->absence, !link->is_only_remembered);
 

@@ -8,7 +8,7 @@ static const struct field link_fields[] = {
     FIELD("port", NUMBER, link.number),
     FIELD("gone", FLAG, link.is_gone),
     FIELD("down", FLAG, link.is_down),
-    FIELD("down_since", NUMBER, link.down_since),
+    FIELD("broken_since", NUMBER, link.broken_since),
     FIELD("other_clients", FLAG, link.has_other_clients),
     FIELD("absent_since", NUMBER, absence.since),
     FIELD("generation", NUMBER, generation),
@@ -121,6 +121,6 @@ void note_departure(struct tracker *tracker, uint64_t identity,
   struct departure *departure = array_append(&tracker->snapshot.departures);
   if (!departure)
     return;
-  *departure = (struct departure){identity, ending, noun, ""};
+  *departure = (struct departure){identity, ending, .noun = noun};
   snprintf(departure->name, sizeof departure->name, "%s", name);
 }

@@ -241,6 +241,10 @@ int sessions_update(struct tracker *tracker) {
       table_remove(&tracker->sessions, expected);
     } else if (expected->presence != PRESENCE_LEAVING) {
       tracker->shown.items[tracker->shown.count++] = expected;
+    } else if (!array_push(&tracker->snapshot.departures,
+                           ((struct departure){expected->tracked.identity,
+                                               .is_undecided = true}))) {
+      return -ENOMEM;
     }
   }
   return 0;

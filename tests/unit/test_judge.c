@@ -558,7 +558,7 @@ static void mend_or_forget_all(void) {
                      end = seed + (getenv("SEED") ? 1 : extent("SEEDS", 60));  \
        seed < end; rig_teardown(NULL), seed++)
 
-TEST(what_is_wrong_is_told_truly_and_ends) {
+static void play_faults(unsigned long seed) {
   static const struct event events[] = {
       EVENT(bring_up),     EVENT(bring_up),      EVENT(bring_up),
       EVENT(bring_up),     EVENT(take_down),     EVENT(take_down),
@@ -571,11 +571,30 @@ TEST(what_is_wrong_is_told_truly_and_ends) {
       EVENT(flip_standby), EVENT(refuse_a_few),  EVENT(forget),
       EVENT(forget)};
 
-  FOR_EACH_SEED(seed) {
-    begin(seed);
-    play(events, LENGTH(events));
-    mend_or_forget_all();
-  }
+  begin(seed);
+  play(events, LENGTH(events));
+  mend_or_forget_all();
+}
+
+TEST(what_is_wrong_is_told_truly_and_ends) {
+  FOR_EACH_SEED(seed)
+  play_faults(seed);
+}
+
+/* Each has a coincidence that fewer than one history in a hundred has. */
+TEST(so_it_is_in_rare_histories) {
+  static const unsigned long seeds[] = {
+      406,  /* a port goes down, and its device vanishes before the page */
+      848,  /* the other way round */
+      866,  /* a problem spreads as another page tells of the stop */
+      1751, /* a second port goes down, and then the device */
+      2346, /* a restart, while I/O has stopped and that is not yet told */
+      2805, /* a session that has recovered is lost as its OKAY is due */
+  };
+
+  for (size_t i = 0; !getenv("SEED") && i < LENGTH(seeds);
+       rig_teardown(NULL), i++)
+    play_faults(seeds[i]);
 }
 
 TEST(harmless_events_page_nobody) {
@@ -596,6 +615,7 @@ TEST(harmless_events_page_nobody) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(what_is_wrong_is_told_truly_and_ends),
+      cmocka_unit_test(so_it_is_in_rare_histories),
       cmocka_unit_test(harmless_events_page_nobody),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@ from harness.rails import (FAR_IPV4, FAR_IPV6, FAR_LINK_LOCAL, add_rails,
 from harness.storage import (NQN, OTHER_NQN, Target, assert_io_works,
                              assert_problem, listed, problems, start_dd,
                              volume_counts)
-from harness.wait import PATIENCE
+from harness.wait import PATIENCE, wait_until
 
 OWN_ADDRESS = "198.51.100.3"
 BEYOND_THE_ROUTER = "198.51.100.130"
@@ -87,8 +87,10 @@ def test_the_network_loses_some_packets_and_then_more(lab, peer, target):
         narrow.stop()
         narrow.resume()
         pages = witnesses.pages(walled, narrow)
-        found = witnesses.assert_causes(*zip(pages, ("no_answer", "drops")))
-        assert "machine answers" in found[pages[0].type_instance]["message"]
+        witnesses.assert_causes(*zip(pages, ("no_answer", "drops")))
+        # The kernel asks ARP again only once its entry has aged.
+        wait_until(lambda: "machine answers" in problems(status=2)[
+            pages[0].type_instance]["message"], "ARP to be answered")
     finally:
         peer.lab.shell("pass_roce")
     witnesses.okays(*pages)
