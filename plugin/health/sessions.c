@@ -8,7 +8,7 @@ static void peer_of(const struct session *session, char peer[SENTENCE_SIZE]) {
     address_format(&session->remote.address, peer);
 }
 
-static void report(struct findings *findings,
+static void report(const struct facts *facts, struct findings *findings,
                    const struct tracked_session *tracked) {
   const struct session *session = &tracked->session;
   const struct link *link = tracked->link;
@@ -24,7 +24,10 @@ static void report(struct findings *findings,
       .session = tracked};
 
   peer_of(session, peer);
-  if (!tracked->is_lost) {
+  /* One that is lost tries no more, but its last tries may only now be counted.
+   */
+  if (!tracked->is_lost || facts->reading->time - tracked->lost_at <
+                               facts->settings->problem_after) {
     finding.explains[0] =
         session->remote.family == FAMILY_NONE
             ? hash_text(TOPIC_MODULE_DOWN, session->module)
@@ -41,7 +44,7 @@ int check_sessions(const struct facts *facts, struct findings *findings) {
         (!tracked->is_down && session_is_cut_off(tracked)))
       found_doubt(findings, tracked->identity);
     else if (tracked->is_down)
-      report(findings, tracked);
+      report(facts, findings, tracked);
     else
       found_ending(findings, tracked->identity,
                    tracked->session.status == SESSION_UP ? ENDING_RECOVERED

@@ -228,6 +228,25 @@ TEST(a_port_whose_job_ended_as_it_went_down_can_be_forgotten_and_expires) {
   }
 }
 
+TEST(the_last_refusals_of_a_lost_session_are_no_second_page) {
+  struct staged *disk = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+
+  read_for(10);
+  stage_set(disk, SESSION_DOWN);
+  stage.refusals = 10;
+  read_for(100);
+  stage_remove(disk);
+  read_for(10);
+  stage.refusals = 0;
+  read_for(100);
+  assert_told(1, 0);
+
+  stage.refusals = 10;
+  read_for(100);
+  assert_told(2, 0);
+  assert_int_equal(pager.last.kind, PROBLEM_CONNECTS_FAILING);
+}
+
 TEST(a_rename_in_an_outage_is_the_same_problem) {
   add_disk("192.0.2.7", "nqn.a", "nvme0n1");
   model_add_id(device, ID(.state = CM_ADDR_RESOLVED, .module = "m"))->port = 2;
@@ -326,6 +345,7 @@ int main(void) {
       CASE(
           a_short_restart_of_an_nfs_server_is_quiet_though_the_mount_is_then_idle),
       CASE(a_port_whose_job_ended_as_it_went_down_can_be_forgotten_and_expires),
+      CASE(the_last_refusals_of_a_lost_session_are_no_second_page),
       CASE(a_rename_in_an_outage_is_the_same_problem),
       CASE(a_leak_does_not_hide_a_server_whose_clients_give_up_early),
       CASE(a_failure_does_not_wait_behind_warnings),
