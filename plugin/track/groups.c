@@ -13,7 +13,8 @@ struct group_entry {
   struct session_group group;
   struct group_key key;
   size_t ids;
-  size_t surplus; /* over what its sessions can use */
+  bool has_several_sources; /* then some may be a pod's, with no session here */
+  size_t surplus;           /* over what its sessions can use */
   /* One of those. */
   const struct device *device;
   const struct tracked_id *example;
@@ -102,7 +103,9 @@ static void set_groups(const struct tracker *tracker,
     tracked->group = entry ? &entry->group : NULL;
     tracked->is_left_over = false;
     if (entry) {
-      entry->ids++;
+      entry->has_several_sources |=
+          entry->ids++ && !address_equal(&entry->example->id.local.address,
+                                         &tracked->id.local.address);
       entry->device = device;
       entry->example = tracked;
     }
@@ -250,12 +253,14 @@ static size_t surplus_of(const struct group_entry *entry,
       return 0;
     queues += tracked->is_down ? 0 : tracked->session.queues;
   }
-  return entry->ids > queues ? entry->ids - queues : 0;
+  return entry->ids > queues && !entry->has_several_sources
+             ? entry->ids - queues
+             : 0;
 }
 
-/* After it has reconnected, iSER keeps the old ID in `connect` until the peer
- * answers its hang-up, which one that has forgotten the connection never does.
- * IDs come oldest first. */
+/* After they have reconnected, iSER and NFS keep the old ID in `connect` until
+ * the peer answers its hang-up, which one that has forgotten the connection
+ * never does. IDs come oldest first. */
 static void mark_left_overs(const struct tracker *tracker) {
   FOR_EACH_DEVICE (device, tracker->reading)
     FOR_EACH (tracked, &device->ids) {

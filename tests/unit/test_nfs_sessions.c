@@ -130,6 +130,7 @@ TEST(one_of_several_transports_to_an_address_may_reconnect) {
   set_queue(0, 9);
   fake_root.on_open = forbid_switch_info;
   expect_sessions("/data 192.0.2.7:20049 up");
+  assert_int_equal(read_only_session()->queues, 3);
   set_state(0, 1, CLOSED);
   expect_sessions("/data 192.0.2.7:20049 down");
 }

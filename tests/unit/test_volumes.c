@@ -198,6 +198,12 @@ TEST(an_id_that_a_session_has_left_behind_is_not_up) {
   read_for(10);
   assert_value("host/current_connections-connect", 3);
   assert_value("host/objects-up", 2);
+
+  /* A pod's transports cannot be seen from here, but its IDs can. */
+  paths[0]->session.local = (struct endpoint){0};
+  device->ids[2].local = "198.51.100.99";
+  read_for(10);
+  assert_value("host/objects-up", 3);
 }
 
 TEST(an_iwarp_port_in_init_is_up) {

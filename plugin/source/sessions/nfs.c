@@ -37,7 +37,10 @@ static int add_session(struct records *records, const char *name,
   if (!record || array_reserve(&record->disks, 1))
     return -ENOMEM;
   struct session *session = &record->session;
-  if (session->status != SESSION_UNREADABLE && record->rank >= transport->state)
+  bool is_first = session->status == SESSION_UNREADABLE;
+  session->queues =
+      (is_first ? 0 : session->queues) + (transport->state != RPC_UNSEEN);
+  if (!is_first && record->rank >= transport->state)
     return 0;
 
   record->rank = transport->state;

@@ -45,7 +45,7 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     pager.okay(page, "cable/1 is active again")
     read = pager.daemon.fresh_read()
     assert read.value("host", "objects-sessions-down") == 0
-    assert read.value("service-nfs-client", "objects-up") == 1
-    # ib_iser may still hold the old connection's ID, in `connect`.
+    # Either may still hold the old connection's ID, in `connect`.
     print(run("rdma", "resource", "show", "cm_id"))
+    assert read.value("service-nfs-client", "objects-up") == 1
     assert read.value("host", "objects-up") == 2
