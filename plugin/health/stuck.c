@@ -31,17 +31,17 @@ static uint64_t key_of_stuck(const struct tracked_id *tracked, uint64_t port) {
 /* Its clients may give up long before StuckAfter, so any request that waits is
  * a finding, until the server is seen to accept one. */
 static void report_request(const struct facts *facts, struct findings *findings,
-                           struct finding *finding, uint64_t port) {
-  const struct tracked_id *tracked = finding->id;
+                           struct finding finding, uint64_t port) {
+  const struct tracked_id *tracked = finding.id;
   char server[ENDPOINT_TEXT_SIZE];
 
   endpoint_format(&tracked->id.local, server);
-  finding->key = key_of_server(&tracked->id);
-  finding->page = server;
-  finding->explains[0] = hash_number(TOPIC_REFUSALS, port);
-  finding->since = tracked->waiting_since;
-  finding->patience = facts->settings->stuck_after;
-  found_wrong(findings, finding);
+  finding.key = key_of_server(&tracked->id);
+  finding.page = server;
+  finding.explains[0] = hash_number(TOPIC_REFUSALS, port);
+  finding.since = tracked->waiting_since;
+  finding.patience = facts->settings->stuck_after;
+  found_wrong(findings, &finding);
 }
 
 static void report(const struct facts *facts, struct findings *findings,
@@ -57,7 +57,7 @@ static void report(const struct facts *facts, struct findings *findings,
     finding->blames[2] = hash_text(TOPIC_MODULE_DOWN, id->module);
   }
   if (tracked->wait == WAIT_ACCEPT) {
-    report_request(facts, findings, finding, port);
+    report_request(facts, findings, *finding, port);
     return;
   }
   finding->key = key_of_stuck(tracked, port);
@@ -97,11 +97,10 @@ static void check_device(const struct facts *facts, struct findings *findings,
       continue;
     while (end < device->ids.count && are_alike(tracked, &ids[end]))
       end++;
-    report(facts, findings, device,
-           &(struct finding){PROBLEM_STUCK, SEVERITY_WARNING,
-                             .count = end - first,
-                             .service = verdicts->items[first]->service->name,
-                             .id = tracked});
+    struct finding finding = {
+        PROBLEM_STUCK, SEVERITY_WARNING, .count = end - first,
+        .service = verdicts->items[first]->service->name, .id = tracked};
+    report(facts, findings, device, &finding);
   }
 }
 

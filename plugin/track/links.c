@@ -204,7 +204,7 @@ static void settle_port(struct tracker *tracker, struct expected_link *expected,
   /* After a reload of the driver, the port is new and has never held an ID. */
   expected->held_ids |= (!port || device->back_at == tracker->reading->time) &&
                         link->is_down && link->is_in_use;
-  if (link->is_known && !link->is_down)
+  if (port && link->is_known && !link->is_down)
     link->has_other_clients = port->clients > expected->session_ids;
   link->is_gone = device->link.is_gone;
   if (!link->is_down && !link->is_gone)

@@ -553,7 +553,7 @@ static void mend_or_forget_all(void) {
           pager.open[i].message);
 }
 
-#define FOR_EACH_SEED(seed)                                                    \
+#define FOR_EACH_SEED                                                          \
   for (unsigned long seed = extent("SEED", 1),                                 \
                      end = seed + (getenv("SEED") ? 1 : extent("SEEDS", 60));  \
        seed < end; rig_teardown(NULL), seed++)
@@ -577,8 +577,7 @@ static void play_faults(unsigned long seed) {
 }
 
 TEST(what_is_wrong_is_told_truly_and_ends) {
-  FOR_EACH_SEED(seed)
-  play_faults(seed);
+  FOR_EACH_SEED { play_faults(seed); }
 }
 
 /* Each has a coincidence that fewer than one history in a hundred has. */
@@ -605,7 +604,7 @@ TEST(harmless_events_page_nobody) {
       EVENT(stop_or_start), EVENT(burst_of_refusals), EVENT(flip_spare_port),
       EVENT(let_mount_idle)};
 
-  FOR_EACH_SEED(seed) {
+  FOR_EACH_SEED {
     begin(seed);
     play(events, LENGTH(events));
     judge(pager.pages == 0, "a false page: %s", pager.last.message);

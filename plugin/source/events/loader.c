@@ -156,9 +156,10 @@ static struct tracer *start_bpf(struct loader *loader, nanoseconds now,
   struct tracer *tracer = NULL;
   struct error detail;
 
-  if (open_library(&loader->bpf, TRACER_FILE, "libbpf",
-                   "clang, libbpf and --enable-tracer", fault) ||
-      rdma_cm == ABSENT || check_btf(rdma_cm, fault) || check_privilege(fault))
+  open_library(&loader->bpf, TRACER_FILE, "libbpf",
+               "clang, libbpf and --enable-tracer", fault);
+  if (!loader->bpf.calls || rdma_cm == ABSENT || check_btf(rdma_cm, fault) ||
+      check_privilege(fault))
     return NULL;
   int error = loader->bpf.calls->start(handler, context, &tracer, &detail);
   if (!error || find_rdma_cm() == ABSENT)
@@ -179,9 +180,9 @@ static struct tracer *start_plain(struct loader *loader, nanoseconds now,
                                   struct error *fault) {
   struct tracer *tracer = NULL;
 
-  if (open_library(&loader->plain, TRACEPOINTS_FILE, "libtraceevent",
-                   "--enable-tracepoints", fault) ||
-      find_rdma_cm() == ABSENT)
+  open_library(&loader->plain, TRACEPOINTS_FILE, "libtraceevent",
+               "--enable-tracepoints", fault);
+  if (!loader->plain.calls || find_rdma_cm() == ABSENT)
     return NULL;
   int error = loader->plain.calls->start(handler, context, &tracer, fault);
   if (error && !fault->text[0])

@@ -127,10 +127,11 @@ static int add_unmounted(struct nfs *nfs, struct rpc_switch *found) {
 
 static int add_switch(struct rpc_switch *found, void *context) {
   struct nfs *nfs = context;
+  const char *address = found->transports.items[0].address;
   bool is_mounted = false;
 
   FOR_EACH_VALUE (struct mount, mount, &nfs->mounts.by_folder) {
-    if (strcmp(mount->address, found->transports.items[0].address) != 0)
+    if (strcmp(mount->address, address) != 0)
       continue;
     int status = is_mounted ? 0 : rpc_judge(found);
     if (status == 0)

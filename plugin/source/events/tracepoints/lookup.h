@@ -45,7 +45,7 @@ bool lookup_id(struct lookup *lookup, const struct traced_device *device,
                uint32_t *port);
 
 /* The owner that this thread of the first pid namespace stood for at `time`. */
-struct traced_owner lookup_thread(struct lookup *lookup, uint32_t thread,
+struct traced_owner lookup_thread(struct lookup *lookup, uint32_t number,
                                   nanoseconds time);
 
 /* The module whose sessions lead to this server, or NULL. */
