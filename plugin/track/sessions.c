@@ -4,6 +4,9 @@
 /* Between two tries an NFS transport can look as if it were idle. */
 #define LONGEST_PAUSE (60 * SECOND)
 
+/* Until it has hung up on every queue, a disconnect can look like a loss. */
+#define TIME_TO_HANG_UP (4 * SECOND)
+
 static uint64_t key_of(const struct session *session) {
   uint64_t key = hash_text(hash_text(0, session->module), session->name);
 
@@ -176,11 +179,13 @@ static enum presence judge_absence(const struct tracker *tracker,
   exchange_add(&expected->farewell, port->link.port);
   if (is_first)
     return PRESENCE_LEAVING;
-  return exchange_shows_a_loss(&expected->farewell, tracked->ids,
-                               expected->had_other_retries ||
-                                   has_a_neighbour_down(tracker, expected))
-             ? PRESENCE_LOST
-             : PRESENCE_ENDED;
+  if (!exchange_shows_a_loss(&expected->farewell, tracked->ids,
+                             expected->had_other_retries ||
+                                 has_a_neighbour_down(tracker, expected)))
+    return PRESENCE_ENDED;
+  return tracker->reading->time - expected->absence.since < TIME_TO_HANG_UP
+             ? PRESENCE_LEAVING
+             : PRESENCE_LOST;
 }
 
 static enum ending follow_loss(const struct tracker *tracker,

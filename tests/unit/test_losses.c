@@ -247,6 +247,20 @@ TEST(the_last_refusals_of_a_lost_session_are_no_second_page) {
   assert_int_equal(pager.last.kind, PROBLEM_CONNECTS_FAILING);
 }
 
+TEST(a_disconnect_that_takes_several_reads_is_no_loss) {
+  struct staged *disk = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+
+  read_for(20);
+  stage_remove(disk);
+  stage_read(1);
+  ++*stage_count(disk, MESSAGES_SENT, MESSAGE_DREQ);
+  stage_read(1);
+  ++*stage_count(disk, MESSAGES_RECEIVED, MESSAGE_DREP);
+  stage_read(1);
+  read_for(100);
+  assert_told(0, 0);
+}
+
 TEST(a_rename_in_an_outage_is_the_same_problem) {
   add_disk("192.0.2.7", "nqn.a", "nvme0n1");
   model_add_id(device, ID(.state = CM_ADDR_RESOLVED, .module = "m"))->port = 2;
@@ -346,6 +360,7 @@ int main(void) {
           a_short_restart_of_an_nfs_server_is_quiet_though_the_mount_is_then_idle),
       CASE(a_port_whose_job_ended_as_it_went_down_can_be_forgotten_and_expires),
       CASE(the_last_refusals_of_a_lost_session_are_no_second_page),
+      CASE(a_disconnect_that_takes_several_reads_is_no_loss),
       CASE(a_rename_in_an_outage_is_the_same_problem),
       CASE(a_leak_does_not_hide_a_server_whose_clients_give_up_early),
       CASE(a_failure_does_not_wait_behind_warnings),
