@@ -77,7 +77,9 @@ static int check_row(const json_t *row, const char *key, struct error *why) {
   if (!json_is_object(row))
     return error_set(why, "one of its %s is no object", key);
   /* A problem is no row: its "id" is text. */
-  for (size_t i = 0; strcmp(key, "problems") != 0 && i < column_count; i++) {
+  if (strcmp(key, "problems") == 0)
+    return 0;
+  for (size_t i = 0; i < column_count; i++) {
     const json_t *value = columns[i].type == NUMBER
                               ? json_object_get(row, columns[i].name)
                               : NULL;

@@ -101,7 +101,8 @@ static int add(struct tracker *tracker, size_t index, bool is_any_missing) {
   if (replaced) {
     expected->volume_names = replaced->volume_names;
     replaced->volume_names = (string_list){0};
-    expected->tracked.is_down = replaced->tracked.is_down;
+    if (replaced->tracked.is_down)
+      expected->down_until = tracker->reading->time;
     table_remove(&tracker->sessions, replaced);
   }
   take(tracker, expected, index);

@@ -62,35 +62,32 @@ static void close_library(struct library *library) {
 }
 
 /* `needs` is what it links to, and `flag` has configure build it. */
-static int open_library(struct library *library, const char *file,
-                        const char *needs, const char *flag,
-                        struct error *fault) {
+static void open_library(struct library *library, const char *file,
+                         const char *needs, const char *flag,
+                         struct error *fault) {
   char path[PATH_MAX];
 
   if (library->calls)
-    return 0;
+    return;
   if (!find_beside(file, path))
     snprintf(path, sizeof path, "%s/%s", installed_tracer_folder, file);
-  if (!exists(path))
-    return error_set(fault,
-                     "the tracer, %s, is not installed: install it, or build "
-                     "with %s",
-                     path, flag);
-
-  library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!library->handle)
-    return error_set(fault,
-                     "the tracer cannot be loaded (%s): install %s, and the "
-                     "tracer that came with this version",
-                     dlerror(), needs);
-  library->calls = dlsym(library->handle, NAME_OF(TRACER_SYMBOL));
-  if (library->calls)
-    return 0;
-  close_library(library);
-  return error_set(fault,
-                   "the tracer, %s, is of another version: install both from "
-                   "one build, and start again",
-                   path);
+  if (!exists(path)) {
+    error_set(fault,
+              "the tracer, %s, is not installed: install it, or build with %s",
+              path, flag);
+  } else if (!(library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL))) {
+    error_set(fault,
+              "the tracer cannot be loaded (%s): install %s, and the tracer "
+              "that came with this version",
+              dlerror(), needs);
+  } else if (!(library->calls =
+                   dlsym(library->handle, NAME_OF(TRACER_SYMBOL)))) {
+    close_library(library);
+    error_set(fault,
+              "the tracer, %s, is of another version: install both from one "
+              "build, and start again",
+              path);
+  }
 }
 
 enum presence { ABSENT, MODULE, BUILT_IN };
