@@ -21,7 +21,6 @@ struct link {
   bool is_gone;             /* its device has vanished */
   bool is_known;            /* a port's state was read this time */
   bool is_down;             /* a port is not active, as last known */
-  nanoseconds broken_since; /* a port is down or gone; or 0 */
   bool is_in_use;
   bool is_only_remembered; /* as in use, so it can be forgotten */
   bool has_other_clients;  /* than sessions, when it was last active */

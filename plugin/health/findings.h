@@ -75,9 +75,8 @@ void found_doubt_of_kind(struct findings *findings, enum problem_kind kind);
 
 bool are_any_pending(const struct findings *findings);
 
-/* `since`, unless what was wrong from then on had lasted by the last read. */
-nanoseconds if_still_waiting(const struct findings *findings,
-                             nanoseconds since);
+/* Since when it has been waiting to page; 0 if it is right, or has lasted. */
+nanoseconds waiting_since(const struct findings *findings, uint64_t key);
 
 enum topic {
   TOPIC_ANY_DEVICE_GONE = PROBLEM_KIND_COUNT, /* a kind begins its own keys */

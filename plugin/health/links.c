@@ -1,8 +1,24 @@
 /* Ports that are down, and devices that have gone. */
 #include "kinds.h"
 
-/* A port can go down and then vanish with its device, or the other way round.
- * The wait for a page then goes on, and does not start again. */
+static nanoseconds earlier(nanoseconds a, nanoseconds b) {
+  return a && (!b || a < b) ? a : b;
+}
+
+/* A device can return with its port down, and a session just as its port fails.
+ * Their wait for a page then goes on as the port's, and does not start again.
+ */
+static nanoseconds inherited_wait(const struct snapshot *snapshot,
+                                  const struct findings *findings,
+                                  const struct link *port) {
+  nanoseconds since = waiting_since(findings, port->device_identity);
+
+  FOR_EACH (session, &snapshot->sessions)
+    if (session->link == port && !session->is_down)
+      since = earlier(since, waiting_since(findings, session->identity));
+  return since;
+}
+
 int check_ports(const struct facts *facts, struct findings *findings) {
   FOR_EACH (each, &facts->snapshot->links) {
     const struct link *link = *each;
@@ -19,7 +35,7 @@ int check_ports(const struct facts *facts, struct findings *findings) {
                   &(struct finding){
                       PROBLEM_PORT_DOWN, SEVERITY_FAILURE, link->identity,
                       link->name,
-                      .since = if_still_waiting(findings, link->broken_since),
+                      .since = inherited_wait(facts->snapshot, findings, link),
                       .link = link});
     else
       found_ending(findings, link->identity,
@@ -28,7 +44,8 @@ int check_ports(const struct facts *facts, struct findings *findings) {
   return 0;
 }
 
-/* It is no news if every port in use has been told to be down. */
+/* It is no news if every port in use has been told to be down. If one was about
+ * to be, its wait goes on as the device's. */
 static void report_device(const struct snapshot *snapshot,
                           struct findings *findings,
                           const struct link *device) {
@@ -45,9 +62,8 @@ static void report_device(const struct snapshot *snapshot,
     if (port == device || port->device_identity != device->identity ||
         !port->is_in_use)
       continue;
-    nanoseconds since = if_still_waiting(findings, port->broken_since);
-    if (since && (!finding.since || since < finding.since))
-      finding.since = since;
+    nanoseconds since = waiting_since(findings, port->identity);
+    finding.since = earlier(finding.since, since);
     were_all_down &= port->is_down && !since;
     finding.blames[0] = were_all_down ? port->identity : 0;
   }

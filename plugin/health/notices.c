@@ -60,16 +60,20 @@ static struct notice *add_notice(struct health *health,
   return notice;
 }
 
-bool page_has_spread(const struct page *page) {
+bool page_has_spread(const struct health *health, const struct page *page) {
   if (kinds[page->problem.kind].is_storage)
-    FOR_EACH (entry, &page->entries)
-      if (!(*entry)->is_taken_in && !(*entry)->is_told &&
-          (*entry)->verdict == IS_WRONG && (*entry)->episode.is_open)
+    FOR_EACH (each, &page->entries) {
+      const struct entry *entry = *each;
+
+      if (!entry->is_taken_in && entry->verdict == IS_WRONG &&
+          entry->episode.is_open &&
+          (!entry->is_told || entry_has_relapsed(&health->findings, entry)))
         return true;
+    }
   return false;
 }
 
-/* A new sentence leaves out what is in doubt, so that is to be told again. */
+/* A new sentence has only what is wrong now, so the rest may be told again. */
 static void note_as_told(struct page *page, bool is_news) {
   FOR_EACH (each, &page->entries) {
     struct entry *entry = *each;
@@ -78,6 +82,8 @@ static void note_as_told(struct page *page, bool is_news) {
       entry->is_told |= is_news || entry->is_taken_in;
     else if (entry->verdict == IS_IN_DOUBT && is_news && !entry->is_taken_in)
       entry->is_told = false;
+    if (is_news)
+      entry->is_left_out = entry->verdict == IS_RIGHT;
   }
   if (is_news) {
     page->told_severity = page->problem.severity;
@@ -169,8 +175,8 @@ void pages_tell(struct health *health) {
     page->is_owed_an_okay &= !page->has_closed;
   }
   FOR_EACH (page, &health->sorted)
-    if (may_be_told(*page) &&
-        ((*page)->told_severity == SEVERITY_MUTED || page_has_spread(*page)))
+    if (may_be_told(*page) && ((*page)->told_severity == SEVERITY_MUTED ||
+                               page_has_spread(health, *page)))
       tell(health, *page);
   FOR_EACH (page, &health->sorted)
     if (may_be_told(*page) && !(*page)->is_just_told &&

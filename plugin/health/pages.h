@@ -59,7 +59,7 @@ void page_describe(struct health *health, struct page *page);
 void page_say_ending(const struct page *page, char sentence[SENTENCE_SIZE]);
 
 /* notices.c */
-bool page_has_spread(const struct page *page);
+bool page_has_spread(const struct health *health, const struct page *page);
 
 /* Of the sorted pages. The report has room for a notice from each, and from
  * each allowance. */

@@ -28,6 +28,7 @@ static const struct field entry_fields[] = {
     FIELD("page", NUMBER, page),
     FIELD("taken_in", FLAG, is_taken_in),
     FIELD("told", FLAG, is_told),
+    FIELD("left_out", FLAG, is_left_out),
     {0},
 };
 
@@ -92,6 +93,13 @@ static bool keeps_failing(const struct findings *findings,
          has_lasted(entry->episode.began_at, entry->last_failure,
                     findings->settings->problem_after) &&
          (finding->time || entry->reads_with_failures >= LEAST_READS);
+}
+
+bool entry_has_relapsed(const struct findings *findings,
+                        const struct entry *entry) {
+  return entry->is_left_out &&
+         has_lasted(entry->episode.changed_at, findings->now,
+                    findings->settings->problem_after);
 }
 
 bool entry_is_wrong(const struct findings *findings,
@@ -204,12 +212,12 @@ void found_doubt_of_kind(struct findings *findings, enum problem_kind kind) {
       doubt(entry);
 }
 
-nanoseconds if_still_waiting(const struct findings *findings,
-                             nanoseconds since) {
-  return has_lasted(since, findings->last_read,
-                    findings->settings->problem_after)
-             ? 0
-             : since;
+nanoseconds waiting_since(const struct findings *findings, uint64_t key) {
+  const struct entry *entry = table_find(&findings->entries, key);
+
+  return entry && entry->episode.is_wrong && !entry->episode.is_open
+             ? episode_counts_from(&entry->episode)
+             : 0;
 }
 
 bool are_any_pending(const struct findings *findings) {

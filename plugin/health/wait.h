@@ -40,6 +40,7 @@ struct entry {
   uint64_t page; /* the key of the one that it is on */
   bool is_taken_in;
   bool is_told;
+  bool is_left_out; /* of its page's last notification, since it was right */
   enum { UNPLACED, BEING_PLACED, PLACED } stage;
 };
 
@@ -59,5 +60,10 @@ void findings_end_read(struct findings *findings);
 /* Whether it is more than a suspicion: a few failures, or a request that has
  * just come, are none of an operator's concern. */
 bool entry_is_wrong(const struct findings *findings, const struct entry *entry);
+
+/* Of one that is wrong. A flap does not count, or two that fail by turns would
+ * notify at each turn. */
+bool entry_has_relapsed(const struct findings *findings,
+                        const struct entry *entry);
 
 #endif

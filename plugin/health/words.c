@@ -1,6 +1,13 @@
 /* A page's sentence, lists and severity, made afresh from each read's facts. */
 #include "pages.h"
 
+static bool is_in_doubt(const struct page *page) {
+  FOR_EACH (entry, &page->entries)
+    if ((*entry)->verdict == IS_IN_DOUBT && !(*entry)->is_taken_in)
+      return true;
+  return false;
+}
+
 /* Its own findings speak for a page. Once those are right, the sessions that it
  * has taken in do. */
 static bool gather(const struct page *page, struct story *story) {
@@ -12,6 +19,9 @@ static bool gather(const struct page *page, struct story *story) {
         (!(*entry)->is_taken_in || kinds[own].is_storage))
       kind = own;
   }
+  if (kind == PROBLEM_SESSION_DOWN && page->problem.kind != kind &&
+      is_in_doubt(page))
+    return false;
   FOR_EACH (entry, &page->entries)
     if ((*entry)->verdict == IS_WRONG && (*entry)->finding.kind == kind) {
       story->is_short_of_memory |=
@@ -50,13 +60,6 @@ static void make_words(struct health *health, struct page *page) {
   }
   free(story.findings.items);
   strings_clear(&story.cost.stopped);
-}
-
-static bool is_in_doubt(const struct page *page) {
-  FOR_EACH (entry, &page->entries)
-    if ((*entry)->verdict == IS_IN_DOUBT && !(*entry)->is_taken_in)
-      return true;
-  return false;
 }
 
 /* A watcher's labels and pages follow a change only once it has lasted. */
@@ -124,7 +127,8 @@ void page_describe(struct health *health, struct page *page) {
 
   make_words(health, page);
   if (page->has_words)
-    follow_impact(health, page, !page->was_open || page_has_spread(page));
+    follow_impact(health, page,
+                  !page->was_open || page_has_spread(health, page));
   if (!page->was_open) {
     set_since(health, page);
     set_field(steady->service,

@@ -207,10 +207,6 @@ static void settle_port(struct tracker *tracker, struct expected_link *expected,
   if (port && link->is_known && !link->is_down)
     link->has_other_clients = port->clients > expected->session_ids;
   link->is_gone = device->link.is_gone;
-  if (!link->is_down && !link->is_gone)
-    link->broken_since = 0;
-  else if (!link->broken_since)
-    link->broken_since = tracker->reading->time;
   link->is_only_remembered = link->is_down && !has_users && expected->held_ids;
   note_presence(tracker, &expected->absence, !link->is_only_remembered);
 

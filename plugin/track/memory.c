@@ -8,7 +8,6 @@ static const struct field link_fields[] = {
     FIELD("port", NUMBER, link.number),
     FIELD("gone", FLAG, link.is_gone),
     FIELD("down", FLAG, link.is_down),
-    FIELD("broken_since", NUMBER, link.broken_since),
     FIELD("other_clients", FLAG, link.has_other_clients),
     FIELD("absent_since", NUMBER, absence.since),
     FIELD("generation", NUMBER, generation),

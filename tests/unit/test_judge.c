@@ -584,9 +584,14 @@ TEST(what_is_wrong_is_told_truly_and_ends) {
 TEST(so_it_is_in_rare_histories) {
   static const unsigned long seeds[] = {
       406,  /* a port goes down, and its device vanishes before the page */
+      458,  /* a port is down again, after a page that did not speak of it */
       848,  /* the other way round */
       866,  /* a problem spreads as another page tells of the stop */
+      1266, /* a device returns with its port down, while nothing watches */
+      1592, /* a session fails again, after a page that did not speak of it */
       1751, /* a second port goes down, and then the device */
+      1909, /* I/O stops as the device of a port that has paged vanishes */
+      1952, /* a session returns just as its port goes down */
       2346, /* a restart, while I/O has stopped and that is not yet told */
       2805, /* a session that has recovered is lost as its OKAY is due */
   };
