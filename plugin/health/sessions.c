@@ -24,6 +24,9 @@ static void report(const struct facts *facts, struct findings *findings,
       .session = tracked};
 
   peer_of(session, peer);
+  /* It has carried nothing since its port went down, though that is back. */
+  if (link && !link->is_down && !tracked->is_lost)
+    finding.since = waiting_since(findings, link->identity);
   /* One that is lost tries no more, but its last tries may only now be counted.
    */
   if (!tracked->is_lost || facts->reading->time - tracked->lost_at <

@@ -1,13 +1,6 @@
 /* A page's sentence, lists and severity, made afresh from each read's facts. */
 #include "pages.h"
 
-static bool is_in_doubt(const struct page *page) {
-  FOR_EACH (entry, &page->entries)
-    if ((*entry)->verdict == IS_IN_DOUBT && !(*entry)->is_taken_in)
-      return true;
-  return false;
-}
-
 /* Its own findings speak for a page. Once those are right, the sessions that it
  * has taken in do. */
 static bool gather(const struct page *page, struct story *story) {
@@ -19,9 +12,6 @@ static bool gather(const struct page *page, struct story *story) {
         (!(*entry)->is_taken_in || kinds[own].is_storage))
       kind = own;
   }
-  if (kind == PROBLEM_SESSION_DOWN && page->problem.kind != kind &&
-      is_in_doubt(page))
-    return false;
   FOR_EACH (entry, &page->entries)
     if ((*entry)->verdict == IS_WRONG && (*entry)->finding.kind == kind) {
       story->is_short_of_memory |=
@@ -39,6 +29,14 @@ static void clear_lists(struct problem *problem) {
   strings_clear(&problem->volumes);
 }
 
+/* The sessions on a port's page must not make it seem that the port is back. */
+static void say_unseen_port(const struct page *page, char *sentence) {
+  FOR_EACH (entry, &page->entries)
+    if ((*entry)->finding.kind == PROBLEM_PORT_DOWN &&
+        (*entry)->verdict == IS_IN_DOUBT && (*entry)->episode.is_wrong)
+      say_more(sentence, "; port %s was down when last seen", (*entry)->name);
+}
+
 static void make_words(struct health *health, struct page *page) {
   struct problem *problem = &page->problem;
   struct story story = {.facts = &health->facts, .earlier = problem};
@@ -51,6 +49,8 @@ static void make_words(struct health *health, struct page *page) {
     made.message[0] = made.peer[0] = made.link[0] = '\0';
     made.cause = CAUSE_NONE;
     kinds[story.findings.items[0]->kind].describe(&story, &made);
+    if (story.findings.items[0]->kind == PROBLEM_SESSION_DOWN)
+      say_unseen_port(page, made.message);
     page->has_words = !story.is_short_of_memory;
     page->worst_volume = story.cost.worst;
     page->present_impact = story.cost.impact;
@@ -60,6 +60,13 @@ static void make_words(struct health *health, struct page *page) {
   }
   free(story.findings.items);
   strings_clear(&story.cost.stopped);
+}
+
+static bool is_in_doubt(const struct page *page) {
+  FOR_EACH (entry, &page->entries)
+    if ((*entry)->verdict == IS_IN_DOUBT && !(*entry)->is_taken_in)
+      return true;
+  return false;
 }
 
 /* A watcher's labels and pages follow a change only once it has lasted. */
@@ -171,6 +178,7 @@ static void say_ended(const struct page *page, enum problem_kind kind,
   FOR_EACH (each, &page->entries) {
     const struct entry *entry = *each;
     if (entry->finding.kind == kind && entry->ending == ending &&
+        (ending != ENDING_RECOVERED || entry->verdict == IS_RIGHT) &&
         !entry->episode.is_wrong && (entry->is_told || !entry->is_taken_in) &&
         strings_add(&names, entry->name))
       count++;

@@ -594,6 +594,9 @@ TEST(so_it_is_in_rare_histories) {
       1952, /* a session returns just as its port goes down */
       2346, /* a restart, while I/O has stopped and that is not yet told */
       2805, /* a session that has recovered is lost as its OKAY is due */
+      3330, /* a port returns, and only then does its session go down */
+      5430, /* a session that has recovered goes as its port's OKAY is due */
+      5790, /* the stop has just lasted as the port's device vanishes */
   };
 
   for (size_t i = 0; !getenv("SEED") && i < LENGTH(seeds);

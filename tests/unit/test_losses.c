@@ -136,6 +136,25 @@ TEST(a_session_that_flaps_is_one_page) {
   assert_contains(pager.last.message, "flapping");
 }
 
+TEST(two_that_fail_by_turns_are_told_again_only_when_one_stays_down) {
+  struct staged *first = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+  struct staged *second = add_disk("192.0.2.7", "nqn.b", "nvme1n1");
+
+  read_for(10);
+  for (int turn = 0; turn < 60; turn++) {
+    stage_set(first, turn % 2 ? SESSION_UP : SESSION_DOWN);
+    stage_set(second, turn % 2 ? SESSION_DOWN : SESSION_UP);
+    read_for(10);
+  }
+  assert_told(2, 0);
+  assert_contains(pager.last.message, "I/O on nvme1n1 has stopped");
+  stage_set(first, SESSION_DOWN);
+  stage_set(second, SESSION_UP);
+  read_for(600);
+  assert_told(3, 0);
+  assert_contains(pager.last.message, "I/O on nvme0n1 has stopped");
+}
+
 TEST(a_port_that_blips_does_not_hide_a_session_that_is_down_for_good) {
   struct staged *disk = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
 
@@ -352,6 +371,7 @@ int main(void) {
       CASE(a_reset_of_the_device_loses_its_controllers_however_quick_it_is),
       CASE(a_port_that_returns_too_late_tells_of_the_loss),
       CASE(a_session_that_flaps_is_one_page),
+      CASE(two_that_fail_by_turns_are_told_again_only_when_one_stays_down),
       CASE(a_port_that_blips_does_not_hide_a_session_that_is_down_for_good),
       CASE(a_problem_that_spreads_is_told_again_and_its_okay_names_all),
       CASE(a_device_that_vanishes_after_one_port_has_paged_is_told_too),
