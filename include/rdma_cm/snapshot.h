@@ -18,9 +18,9 @@ struct link {
   /* NULL after the read in which the device is seen to have gone. */
   const struct device *device;
   const struct port *port;
-  bool is_gone;             /* its device has vanished */
-  bool is_known;            /* a port's state was read this time */
-  bool is_down;             /* a port is not active, as last known */
+  bool is_gone;  /* its device has vanished */
+  bool is_known; /* a port's state was read this time */
+  bool is_down;  /* a port is not active, as last known */
   bool is_in_use;
   bool is_only_remembered; /* as in use, so it can be forgotten */
   bool has_other_clients;  /* than sessions, when it was last active */
