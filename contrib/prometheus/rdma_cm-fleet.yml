@@ -9,23 +9,22 @@ groups:
   - name: rdma_cm_fleet
     interval: 15s
     rules:
-      - record: rdma_cm:watched
-        expr: |
-          group by (instance) (rdma_cm_problems or label_replace(
-            collectd_rdma_cm_objects{type="problems"}, "instance", "$1", "exported_instance", "(.+)"))
-
       # collectd has the service, the server and the kind inside other labels.
       - record: rdma_cm:collectd
         expr: |
           max without (exported_instance, rdma_cm) (
             label_replace(label_replace(label_replace(label_replace(label_replace(
               collectd_rdma_cm_objects{rdma_cm=~"host|service-.+|server-.+",rdma_cm!="server-other",
-                type=~"problem-.+|sessions|sessions-down|volumes-degraded|volumes-stopped"} > 0,
+                type=~"problem-.+|sessions|sessions-down|volumes-degraded|volumes-stopped"} > 0
+              or collectd_rdma_cm_objects{type="problems"},
               "instance", "$1", "exported_instance", "(.+)"),
               "kind", "$1", "type", "problem-(.+)"),
               "service", "$1", "rdma_cm", "service-(.+)"),
               "peer", "$1", "rdma_cm", "server-(.+)"),
               "peer", "$1.$2.$3.$4", "peer", `(\d+)_(\d+)_(\d+)_(\d+)`))
+
+      - record: rdma_cm:watched
+        expr: group by (instance) (rdma_cm_problems or rdma_cm:collectd{type="problems"})
 
       - record: rdma_cm:collectd_service_down
         expr: rdma_cm:collectd{type="sessions-down",service!=""}
@@ -52,7 +51,8 @@ groups:
             unless on (instance, service) rdma_cm:collectd{type="volumes-degraded"})
 
       # Each open problem, with as much as its host tells. While a watcher is
-      # away, for up to 15 minutes, its problems stay as they were.
+      # away, for up to 15 minutes, its problems stay as they were. A scrape can
+      # land between two rules, so whether it is away is read together with them.
       - record: rdma_cm:problem
         expr: |
           rdma_cm_problem * on (job, instance, id) group_left (message) rdma_cm_problem_info
@@ -61,7 +61,7 @@ groups:
             label_replace(rdma_cm:collectd_server_lost, "impact", "degraded", "", "")
           or on (instance, kind)
             (rdma_cm_problems_by_kind > 0 or max without (type) (rdma_cm:collectd{kind!=""}))
-          or (rdma_cm:problem unless on (instance) rdma_cm:watched
+          or (rdma_cm:problem unless on (instance) (rdma_cm_problems or rdma_cm:collectd{type="problems"})
             and on (instance) max_over_time(rdma_cm:watched[15m]))
 
       - record: rdma_cm:server_lost
