@@ -68,25 +68,33 @@ def test_rping_comes_and_goes(lab):
     assert read.value("process-rping", "current_connections-connect") == 0
 
 
-@pytest.mark.kernels("6.12")
-def test_a_change_of_state_is_seen_in_a_large_table(lab):
-    """There known IDs are fetched by number, and never dumped."""
-    lab.make_ids("bystander", "spaced", 5000, 0)
-    trace = Trace(lab.folder / "trace", brief=True)
-    daemon = lab.collectd("ReportQueuePairs true", wrapper=trace.wrapper)
-    server = lab.start("rping", "-s", "-a", ADDRESS, "-p", "7174")
+def hang_up_takes_a_dump(lab, daemon, trace, port):
+    client = f"client{port}"
+    server = lab.start("rping", "-s", "-a", ADDRESS, "-p", str(port))
     daemon.read_until(lambda r: r.states("process-rping") == {"listen": 1})
-    lab.hold_state("request", 7174, "-n client")
-    daemon.read_until(lambda r: r.qp_states("process-client") == {"rts": 1})
+    lab.hold_state("request", port, f"-n {client}")
+    daemon.read_until(lambda r: r.qp_states(f"process-{client}") == {"rts": 1})
     daemon.fresh_read()
     earlier = len(trace.request_kinds())
 
     lab.kill(server.pid)
 
     daemon.read_until(
-        lambda r: r.states("process-client") == {"disconnect": 1})
-    assert {is_dump for kind, is_dump in trace.request_kinds()[earlier:]
-            if kind == RES_CM_ID_GET} == {False}
+        lambda r: r.states(f"process-{client}") == {"disconnect": 1})
+    requests = trace.request_kinds()[earlier:]
+    assert (RES_CM_ID_GET, False) in requests
+    return (RES_CM_ID_GET, True) in requests
+
+
+@pytest.mark.kernels("6.12")
+def test_a_change_of_state_is_seen_in_a_large_table(lab):
+    """There known IDs are fetched by number. If the server's go in the middle
+    of a read, a dump rightly ends it, and the scene is staged again."""
+    lab.make_ids("bystander", "spaced", 5000, 0)
+    trace = Trace(lab.folder / "trace", brief=True)
+    daemon = lab.collectd("ReportQueuePairs true", wrapper=trace.wrapper)
+    assert not all(hang_up_takes_a_dump(lab, daemon, trace, port)
+                   for port in range(7174, 7184))
 
 
 def test_a_thread_counts_for_its_process(lab):
