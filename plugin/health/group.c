@@ -232,6 +232,34 @@ static bool awaits_judgement(const struct health *health,
           health->facts.reading->faults[SOURCE_SESSIONS]);
 }
 
+static bool has_a_finding_waiting(const struct findings *findings,
+                                  const struct tracked_volume *volume) {
+  FOR_EACH (path, &volume->paths) {
+    const struct tracked_session *session = path->session;
+
+    if (session &&
+        (waiting_since(findings, session->identity) ||
+         (session->link && waiting_since(findings, session->link->identity))))
+      return true;
+  }
+  return waiting_since(findings, volume_identity(volume->target, volume->name));
+}
+
+/* I/O can stay stopped for a new reason. All would look well until that pages.
+ */
+static bool awaits_next_page(const struct health *health,
+                             const struct problem *problem) {
+  if (!problem->is_open || problem->impact != IMPACT_STOPPED)
+    return false;
+  FOR_EACH (volume, &health->facts.snapshot->volumes)
+    if (volume->is_known && !volume->usable_paths &&
+        has_a_finding_waiting(&health->findings, volume))
+      FOR_EACH (name, &problem->volumes)
+        if (strcmp(*name, volume->name) == 0)
+          return true;
+  return false;
+}
+
 static void open_or_close(const struct health *health, struct page *page,
                           bool may_close) {
   struct problem *problem = &page->problem;
@@ -253,6 +281,7 @@ static void open_or_close(const struct health *health, struct page *page,
     is_kept_open |= entry->episode.is_open || entry->episode.is_wrong;
     page->is_from_before_reboot &= !entry->episode.is_open;
   }
+  is_kept_open = is_kept_open || awaits_next_page(health, problem);
   page->has_closed = problem->is_open && !is_kept_open;
   problem->is_open &= is_kept_open;
 }

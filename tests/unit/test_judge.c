@@ -593,8 +593,10 @@ TEST(so_it_is_in_rare_histories) {
       1909, /* I/O stops as the device of a port that has paged vanishes */
       1952, /* a session returns just as its port goes down */
       2346, /* a restart, while I/O has stopped and that is not yet told */
+      2487, /* a stop's page is forgotten as the standby path fails */
       2805, /* a session that has recovered is lost as its OKAY is due */
       3330, /* a port returns, and only then does its session go down */
+      5062, /* the same as 2487, where that path's device is reset */
       5430, /* a session that has recovered goes as its port's OKAY is due */
       5790, /* the stop has just lasted as the port's device vanishes */
   };

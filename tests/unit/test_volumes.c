@@ -60,6 +60,24 @@ TEST(a_stop_is_told_again_if_the_page_that_told_it_is_forgotten) {
   assert_contains(pager.open[0].message, "I/O on nvme0n1 has stopped");
 }
 
+TEST(a_stop_keeps_a_page_while_the_next_one_waits) {
+  paths[1]->is_standby = true;
+  read_for(10);
+  stage_set(paths[0], SESSION_DOWN);
+  read_for(10);
+  stage_remove(paths[0]);
+  read_for(100);
+  assert_told(1, 0);
+
+  rig_forget("s0");
+  for (int i = 0; i < 10; i++) {
+    stage_read(5);
+    assert_int_equal(pager.open_count, 1);
+  }
+  assert_told(2, 1);
+  assert_int_equal(pager.open[0].kind, PROBLEM_NO_PATH);
+}
+
 TEST(a_standby_path_is_quiet_until_it_is_the_last) {
   paths[1]->is_standby = true;
   read_for(100);
@@ -235,6 +253,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(each_step_between_degraded_and_stopped_is_told_once),
       CASE(a_stop_is_told_again_if_the_page_that_told_it_is_forgotten),
+      CASE(a_stop_keeps_a_page_while_the_next_one_waits),
       CASE(a_standby_path_is_quiet_until_it_is_the_last),
       CASE(a_volume_that_does_not_come_back_with_its_sessions_pages),
       CASE(a_volume_that_is_renamed_in_an_outage_or_deleted_later_is_quiet),
