@@ -5,6 +5,9 @@
 /* A peer that is well answers, and a session comes up, far sooner. */
 #define TIME_TO_ANSWER (2 * SECOND)
 
+/* One that has been answering may be slow, as when all its hosts reconnect. */
+#define TIME_TO_FALL_SILENT (8 * SECOND)
+
 /* By then every consumer has tried again, at its default pace. */
 #define TIME_TO_RETRY (15 * SECOND)
 
@@ -74,12 +77,17 @@ static void note_refusal(struct expected_session *expected) {
   expected->outage.waiting_since = expected->outage.accepted_since = 0;
 }
 
-static void note_acceptance(struct outage *outage, nanoseconds now) {
+static void note_acceptance(struct expected_session *expected,
+                            nanoseconds now) {
+  struct outage *outage = &expected->outage;
+
   outage->waiting_since = 0;
-  if (!outage->accepted_since &&
-      (!outage->others_rose_at ||
-       now - outage->others_rose_at >= TIME_TO_RETRY))
-    outage->accepted_since = now;
+  if (outage->accepted_since ||
+      (outage->others_rose_at && now - outage->others_rose_at < TIME_TO_RETRY))
+    return;
+  outage->accepted_since = now;
+  if (expected->tracked.cause == CAUSE_NO_ANSWER)
+    expected->tracked.cause = CAUSE_NONE;
 }
 
 /* When many sessions come back one after another, the connections that are
@@ -104,7 +112,7 @@ static void judge_outcomes(const struct reading *reading,
       continue;
     if (outcome->kind == OUTCOME_ESTABLISHED &&
         outcome->time > expected->outage.began_at)
-      note_acceptance(&expected->outage, reading->time);
+      note_acceptance(expected, reading->time);
     if (outcome->kind != OUTCOME_FAILED)
       continue;
     if (outcome->reason == REASON_NO_LISTENER ||
@@ -153,7 +161,7 @@ static void judge_messages(const struct tracker *tracker,
                : is_refused_among_several(expected, &counts, now))
     note_refusal(expected);
   else if (is_alone && counts.acceptances && !is_falling)
-    note_acceptance(outage, now);
+    note_acceptance(expected, now);
 }
 
 static void judge_answers(const struct tracker *tracker,
@@ -163,7 +171,11 @@ static void judge_answers(const struct tracker *tracker,
 
   judge_messages(tracker, expected, is_alone);
   judge_outcomes(tracker->reading, expected);
-  if (outage->waiting_since && now - outage->waiting_since >= TIME_TO_ANSWER) {
+  bool has_answered = expected->tracked.cause == CAUSE_REFUSED ||
+                      expected->tracked.cause == CAUSE_DROPS;
+  nanoseconds patience = has_answered ? TIME_TO_FALL_SILENT : TIME_TO_ANSWER;
+
+  if (outage->waiting_since && now - outage->waiting_since >= patience) {
     expected->tracked.cause = CAUSE_NO_ANSWER;
     outage->accepted_since = 0;
   } else if (outage->accepted_since &&

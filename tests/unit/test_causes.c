@@ -83,6 +83,28 @@ TEST(requests_that_are_accepted_in_vain_are_drops) {
   assert_cause(disk, CAUSE_DROPS);
 }
 
+static void read_each_second(int seconds) {
+  while (seconds--)
+    stage_read(1);
+}
+
+TEST(a_peer_that_is_slow_to_accept_has_not_fallen_silent) {
+  take_down(disk);
+  read_for(30);
+  assert_cause(disk, CAUSE_NO_ANSWER);
+  ++*stage_count(disk, MESSAGES_RECEIVED, MESSAGE_REP);
+  read_each_second(1);
+  assert_cause(disk, CAUSE_NONE);
+  read_each_second(3);
+  assert_cause(disk, CAUSE_DROPS);
+
+  ++*stage_count(disk, MESSAGES_SENT, MESSAGE_REQ);
+  read_each_second(6);
+  assert_cause(disk, CAUSE_DROPS);
+  read_each_second(4);
+  assert_cause(disk, CAUSE_NO_ANSWER);
+}
+
 TEST(this_hosts_own_time_outs_are_no_refusals) {
   take_down(disk);
   for (int i = 0; i < 30; i++) {
@@ -126,6 +148,7 @@ int main(void) {
       CASE(a_peer_stays_absent_until_it_is_heard),
       CASE(any_fault_of_the_route_is_this_hosts),
       CASE(requests_that_are_accepted_in_vain_are_drops),
+      CASE(a_peer_that_is_slow_to_accept_has_not_fallen_silent),
       CASE(this_hosts_own_time_outs_are_no_refusals),
       CASE(of_several_peers_that_are_down_each_has_its_own_cause),
       CASE(

@@ -3,10 +3,15 @@ import re
 
 from .pager import Pager
 from .storage import problems
+from .wait import wait_until
 from .watchers import MetricsService
 
 # Long enough for each session to have tried again before its page.
 AFTER = 5
+
+
+def causes_of(found):
+    return {name: problem["cause"] for name, problem in found.items()}
 
 
 class Witnesses:
@@ -25,9 +30,12 @@ class Witnesses:
         for page, cause in expected:
             self.metrics.await_sample("problem_info", id=page.type_instance,
                                       cause=cause)
+        wanted = {page.type_instance: cause for page, cause in expected}
+        # One look gives what collectd has found, and a probe starts from that.
+        wait_until(lambda: causes_of(problems(status=2)) == wanted,
+                   f"collectd to find {wanted}")
         found = problems(status=2, seconds=AFTER)
-        assert {name: problem["cause"] for name, problem in found.items()} == {
-            page.type_instance: cause for page, cause in expected}, found
+        assert causes_of(found) == wanted, found
         return found
 
     def okays(self, *pages):
