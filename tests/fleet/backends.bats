@@ -178,7 +178,11 @@ direct="host = 'direct.example.org' AND time > now() - 20s"
 }
 
 @test "Prometheus raises the scene's alerts, and no other" {
-  eventually shows promql 'count by (alertname, instance, kind) (ALERTS{alertstate="firing"})' \
+  # These two rightly fire once the scene is minutes old: agent2 does not read
+  # NVMe's device, and the churn is a storm.
+  late='RdmaCmTooFewConnections|RdmaCmReconnectStorm'
+  eventually shows promql \
+    "count by (alertname, instance, kind) (ALERTS{alertstate='firing', alertname!~'$late'})" \
     RdmaCmProblem,{{direct_example_org,agent2}\,stuck,agent2\,rules_broken,blind\,unreadable}=1 \
     RdmaCmIdsStuck,{direct_example_org,agent2}=1 RdmaCmRulesBroken,agent2=1 \
     RdmaCmReadsFailing,blind=1
