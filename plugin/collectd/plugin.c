@@ -15,6 +15,7 @@ static struct settings settings;
 static struct pipeline *pipeline;
 static struct worker *worker;
 static pthread_mutex_t judging = PTHREAD_MUTEX_INITIALIZER;
+static cdtime_t hang_told;             /* under `judging` */
 static _Atomic nanoseconds read_began; /* 0 between reads */
 static _Atomic nanoseconds shortest_hang = SHORTEST_FIRST_HANG;
 
@@ -39,6 +40,9 @@ static void read_once(void *context) {
   atomic_store(&read_began, clock_now());
   const struct reading *reading = pipeline_collect(context);
   pthread_mutex_lock(&judging);
+  /* collectd's cache refuses a value that is older than the last. */
+  if (time <= hang_told)
+    time = cdtime();
   dispatch_report(pipeline_judge(context, reading), time);
   pthread_mutex_unlock(&judging);
   pipeline_save(context);
@@ -54,7 +58,8 @@ static void tell_of_hang(void) {
   if (!began || lasted < settings.problem_after ||
       lasted < atomic_load(&shortest_hang) || pthread_mutex_trylock(&judging))
     return;
-  dispatch_report(pipeline_judge_hang(pipeline, began), cdtime());
+  hang_told = cdtime();
+  dispatch_report(pipeline_judge_hang(pipeline, began), hang_told);
   pthread_mutex_unlock(&judging);
 }
 

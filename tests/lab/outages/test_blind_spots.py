@@ -32,6 +32,7 @@ def test_a_read_hangs(lab):
 
     lab.kill(tracer.pid)
     pager.okay(page)
+    assert not pager.daemon.logged("Value too old")
 
 
 def test_an_unreadable_state_neither_opens_nor_closes_a_problem(lab):
