@@ -34,7 +34,7 @@ def test_nvme_gives_up_and_collectd_restarts(lab):
     since = assert_problem(page)["since"]
     assert (pager.first_read.time - 1
             <= datetime.datetime.fromisoformat(since).timestamp()
-            <= pager.daemon.read.time)
+            <= pager.daemon.fresh_read().time)
     path.give_up()
 
     problem = assert_is_lost(pager, page, path)
