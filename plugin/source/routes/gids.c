@@ -16,17 +16,12 @@ enum { LIKELY_ENTRIES = 16 };
 
 enum answer { ABSENT, PRESENT, UNSURE };
 
-static enum answer search_table(const char *port, const char *netdev,
-                                unsigned entries) {
+static enum answer search_entries(int folder, const char *netdev,
+                                  unsigned entries) {
   char text[2 * NETDEV_NAME_SIZE];
 
-  /* iWARP finds its device by the hardware address instead. */
-  if (sysfs_text(text, sizeof text, AT_FDCWD, "%s/../../node_type", port) ||
-      strstr(text, "RNIC"))
-    return UNSURE;
   for (unsigned i = 0; i < entries; i++) {
-    int status = sysfs_text(text, sizeof text, AT_FDCWD,
-                            "%s/gid_attrs/ndevs/%u", port, i);
+    int status = sysfs_text(text, sizeof text, folder, "%u", i);
     if (status == 0 && strcmp(text, netdev) == 0)
       return PRESENT;
     if (status == -ENOENT)
@@ -35,6 +30,22 @@ static enum answer search_table(const char *port, const char *netdev,
       return UNSURE;
   }
   return ABSENT;
+}
+
+static enum answer search_table(const char *port, const char *netdev,
+                                unsigned entries) {
+  char type[32];
+  struct sysfs_list table;
+
+  /* iWARP finds its device by the hardware address instead. */
+  if (sysfs_text(type, sizeof type, AT_FDCWD, "%s/../../node_type", port) ||
+      strstr(type, "RNIC"))
+    return UNSURE;
+  /* Walking the whole path would cost more than reading the entry. */
+  sysfs_list_open(&table, AT_FDCWD, "%s/gid_attrs/ndevs", port);
+  enum answer answer =
+      table.folder < 0 ? ABSENT : search_entries(table.folder, netdev, entries);
+  return sysfs_list_close(&table) ? UNSURE : answer;
 }
 
 static struct interface_port
