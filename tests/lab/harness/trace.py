@@ -90,7 +90,7 @@ def stopped_in_mid_read(lab, fraction, of_dump=True):
     `fraction` says how far through them to stop.
     """
     rehearsal = Trace(lab.folder / "rehearsal")
-    daemon = lab.collectd(wrapper=rehearsal.wrapper)
+    daemon = lab.collectd(PATIENT, wrapper=rehearsal.wrapper)
     daemon.next_read()
     daemon.stop()
     runs = itertools.groupby(enumerate(rehearsal.receives(), 1),
@@ -100,7 +100,11 @@ def stopped_in_mid_read(lab, fraction, of_dump=True):
 
     number = numbers[int(fraction * len(numbers))]
     trace = Trace(lab.folder / "trace", f"signal=STOP:when={number}")
-    daemon = lab.collectd(PATIENT, wrapper=trace.wrapper)
+    daemon = lab.collectd(PATIENT, wrapper=[*trace.wrapper, "--daemonize"])
     wait_until(lambda: "stopped by SIGSTOP" in trace.path.read_text(),
                "collectd to be stopped")
+    # It stays stopped, and is far faster without strace once it goes on.
+    lab.kill(lab.adopt(tracer_of(daemon)))
+    status = Path(f"/proc/{daemon.process.pid}/status")
+    wait_until(lambda: "T (stopped)" in status.read_text(), "strace to let go")
     return daemon
