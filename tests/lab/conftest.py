@@ -27,8 +27,11 @@ def kernels_of(item):
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true",
                      help="every test, on each of its kernels")
-    parser.addoption("--share", default="1/1", metavar="K/N",
-                     help="only the Kth of every N tests")
+
+
+def pytest_itemcollected(item):
+    if "peer" in item.fixturenames:
+        item.add_marker("peer")
 
 
 def runs_on(item, kernel, is_long):
@@ -47,8 +50,6 @@ def pytest_collection_modifyitems(config, items):
             raise pytest.UsageError(f"the kernels are {sorted(KERNELS)}")
         items[:] = [item for item in items
                     if runs_on(item, kernel, config.getoption("long"))]
-    share, shares = map(int, config.getoption("share").split("/"))
-    items[:] = items[share - 1::shares]
     # The driver is never unloaded, so the tests without it come first.
     items.sort(key=lambda item: "rxe0" in item.fixturenames)
 

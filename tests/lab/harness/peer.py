@@ -47,7 +47,10 @@ def call_peer():
 
 
 class Peer:
-    """`lab` is the second guest's Lab, while that guest is on."""
+    """`lab` is a new Lab in the second guest, while that guest is on.
+
+    A boot is slow, so the guest stays on for the next test.
+    """
 
     def __init__(self, near_lab):
         self.lab = None
@@ -60,16 +63,19 @@ class Peer:
             near_lab.kill_all()
             if self.lab:
                 self.lab.close()
-        finally:
+        except BaseException:
             self.cut_power()
+            raise
+        finally:
             run("rdma", "link", "delete", "cable")
             run("ip", "link", "delete", "cable0")
 
     def power_on(self):
         ready = FOLDER / "ready"
-        ready.unlink(missing_ok=True)
-        (FOLDER / "script").write_text(SCRIPT)
-        (FOLDER / "power").touch()
+        if not (FOLDER / "power").exists():
+            ready.unlink(missing_ok=True)
+            (FOLDER / "script").write_text(SCRIPT)
+            (FOLDER / "power").touch()
         wait_until(ready.exists, "the second guest", patience=3 * PATIENCE)
         self.lab = Remote(wait_until(call_peer, "the cable to work"), 0)
 
@@ -79,14 +85,11 @@ class Peer:
         self.lab = None
 
 
-def obey():
-    prepare_guest()
-    shell(f"add_cabled_device cable {FAR_ADDRESS}/24")
+def obey(connection):
+    """For one test, which ends by closing its Lab."""
     objects = [Lab()]
-    with Listener(CONTROL) as listener:
-        Path("/mnt/ready").touch()
-        connection = listener.accept()
-    while True:
+    name = None
+    while name != "close":
         number, name, arguments, options = connection.recv()
         try:
             result = getattr(objects[number], name)(*arguments, **options)
@@ -100,5 +103,18 @@ def obey():
             connection.send(("value", result))
 
 
+def serve():
+    prepare_guest()
+    shell(f"add_cabled_device cable {FAR_ADDRESS}/24")
+    with Listener(CONTROL) as listener:
+        Path("/mnt/ready").touch()
+        while True:
+            with listener.accept() as connection:
+                obey(connection)
+            # The next test gets no IDs or counts from this one.
+            shell("rdma link delete cable &&"
+                  " rdma link add cable type rxe netdev cable0")
+
+
 if __name__ == "__main__":
-    obey()
+    serve()

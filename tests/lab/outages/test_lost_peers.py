@@ -10,7 +10,8 @@ AT_THE_PEER = f"RDMA_ADDR={FAR_ADDRESS};"
 
 def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     peer.lab.shell(f"{AT_THE_PEER} start_iser_target && silence_iser_target &&"
-                   f" start_nfs_target {NEAR_ADDRESS}")
+                   f" start_nfs_target {NEAR_ADDRESS}",
+                   undo="stop_iser_target && stop_nfs_target")
     # ARP fails about 3 seconds into the outage. If iSER has sent no ping by
     # then, it never does, and the session stays logged in. If its ping has
     # already timed out, it can hang.

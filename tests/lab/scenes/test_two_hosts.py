@@ -15,7 +15,8 @@ def services(read):
 
 
 def test_each_end_counts_its_own_ids_roles_and_peer(lab, peer):
-    peer.lab.shell(f"RDMA_ADDR={FAR_ADDRESS} start_nvmeof_target")
+    peer.lab.shell(f"RDMA_ADDR={FAR_ADDRESS} start_nvmeof_target",
+                   undo="remove_nvmeof_target")
     lab.shell(f"RDMA_ADDR={FAR_ADDRESS} connect_nvmeof",
               undo="disconnect_nvmeof")
     # Each end serves the other, on the same port.
