@@ -148,6 +148,13 @@ class Collectd:
         """To the whole group, since a wrapper may stand before collectd."""
         os.killpg(self.process.pid, number)
 
+    def await_pause(self):
+        """Until SIGSTOP holds every thread, and no tracer does."""
+        threads = Path(f"/proc/{self.process.pid}/task")
+        wait_until(lambda: all(
+            "State:\tT" in path.read_text()
+            for path in threads.glob("*/status")), "collectd to pause")
+
     def stop(self):
         """Gives the exit status."""
         if self.process.poll() is None:

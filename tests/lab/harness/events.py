@@ -1,6 +1,13 @@
 """Counting the outcomes of attempts, through collectd."""
+from pathlib import Path
+
 from .iproute2 import kernel_totals
 from .wait import wait_until
+
+[LIBBPF] = Path("/usr/lib").glob("*/libbpf.so.?")
+# A wrapper, since iproute2 needs the library too.
+WITHOUT_LIBBPF = ["unshare", "--mount", "sh", "-c",
+                  f'mount --bind /dev/null {LIBBPF} && exec "$@"', "sh"]
 
 
 def start_tracing(lab, options="", **more):

@@ -105,6 +105,5 @@ def stopped_in_mid_read(lab, fraction, of_dump=True):
                "collectd to be stopped")
     # It stays stopped, and is far faster without strace once it goes on.
     lab.kill(lab.adopt(tracer_of(daemon)))
-    status = Path(f"/proc/{daemon.process.pid}/status")
-    wait_until(lambda: "T (stopped)" in status.read_text(), "strace to let go")
+    daemon.await_pause()
     return daemon

@@ -15,7 +15,6 @@ def created(read):
     return read.value("device-rxe0", "connections-created")
 
 
-@pytest.mark.race
 @pytest.mark.kernels("6.12", "5.10")
 def test_a_steady_owner_is_exact_where_a_plain_dump_is_not(lab):
     """Only the loss of an older ID shifts a dump's rows, and after six seconds

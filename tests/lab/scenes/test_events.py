@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness.collectd import Collectd
-from harness.events import (assert_only_tracing_fails, outcomes, settled_read,
-                            start_tracing)
+from harness.events import (LIBBPF, WITHOUT_LIBBPF, assert_only_tracing_fails,
+                            outcomes, settled_read, start_tracing)
 from harness.lab import ADDRESS, ADDRESS6, PROGRAMS, run, shell
 from harness.modules import unload_with_users
 from harness.wait import wait_until
@@ -45,9 +45,7 @@ def bpf_objects():
 def skipped_by_the_kernel(daemon):
     """Linux 7 skips a program that it has preempted on the same CPU."""
     daemon.signal(signal.SIGSTOP)  # or its descriptors come and go
-    wait_until(lambda: all(
-        "State:\tT" in path.read_text() for path in Path(
-            f"/proc/{daemon.process.pid}/task").glob("*/status")), "a stop")
+    daemon.await_pause()
     details = "".join(path.read_text() for path in Path(
         f"/proc/{daemon.process.pid}/fdinfo").iterdir())
     daemon.signal(signal.SIGCONT)
@@ -335,29 +333,12 @@ def test_without_privilege(lab):
 
 
 def test_without_libbpf_until_it_is_installed(lab):
-    [library] = Path("/usr/lib").glob("*/libbpf.so.?")
-    daemon = lab.collectd("ReportEvents true", wrapper=[
-        "unshare", "--mount", "sh", "-c",
-        f'mount --bind /dev/null {library} && exec "$@"', "sh"])
+    daemon = lab.collectd("ReportEvents true", wrapper=WITHOUT_LIBBPF)
     assert_only_tracing_fails(lab, daemon, "be loaded", "install libbpf")
 
-    run("nsenter", "-m", "-t", daemon.process.pid, "umount", library)
+    run("nsenter", "-m", "-t", daemon.process.pid, "umount", LIBBPF)
     errors = daemon.fresh_read().value("host", "errors-events")
     lab.knock("client", 7002, 2)
     read = daemon.fresh_read()
     assert outcomes(read, "host") == {"no_listener": 2}
     assert read.value("host", "errors-events") == errors
-
-
-@with_btf
-def test_without_libbpf_the_plain_tracepoints_serve(lab):
-    [library] = Path("/usr/lib").glob("*/libbpf.so.?")
-    daemon = start_tracing(lab, wrapper=[
-        "unshare", "--mount", "sh", "-c",
-        f'mount --bind /dev/null {library} && '
-        'mount -t tracefs none /sys/kernel/tracing && exec "$@"', "sh"])
-    lab.actor("yes", "serve", 7000)
-    lab.knock("client", 7000, 3)
-    lab.knock("client", 7002, 2)
-    assert outcomes(settled_read(daemon, ids=1), "host") == {
-        "established": 6, "no_listener": 2}

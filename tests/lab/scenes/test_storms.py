@@ -41,11 +41,10 @@ def pause_between_reads(daemon):
         daemon.signal(signal.SIGCONT)
         daemon.fresh_read()
         daemon.signal(signal.SIGSTOP)
-        tasks = Path(f"/proc/{daemon.process.pid}/task")
-        wait_until(lambda: all(") T " in stat.read_text()
-                               for stat in tasks.glob("*/stat")), "a pause")
+        daemon.await_pause()
+        descriptors = Path(f"/proc/{daemon.process.pid}/fd").iterdir()
         return not any(str(fd.readlink()).startswith("socket:")
-                       for fd in tasks.parent.glob("fd/*"))
+                       for fd in descriptors)
     wait_until(is_paused_without_a_socket, "a pause between reads")
 
 
@@ -84,6 +83,7 @@ def counts_by_command():
     return [int(counts.get(name, 0)) for name in ("steady", "pool")]
 
 
+@pytest.mark.long
 @pytest.mark.race
 @pytest.mark.parametrize("steady, gap", [(600, 130), (2000, 0), (8000, 0)],
                          ids=["sparse", "dense", "by_gets"])
@@ -121,7 +121,6 @@ def resumed(process):
     return json.loads(process.communicate(timeout=PATIENCE)[0])
 
 
-@pytest.mark.race
 def test_churn_parts_no_id_from_its_qp(lab):
     lab.actor("server", "serve", 7000)
     lab.actor("steady", "connect", 7000, 5)

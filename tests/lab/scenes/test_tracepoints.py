@@ -1,19 +1,22 @@
 """Events from the plain tracepoints, where the BPF tracer cannot be had."""
+import os
 import signal
 from pathlib import Path
 
 import pytest
 
 from harness.collectd import Collectd
-from harness.events import (assert_only_tracing_fails, outcomes, settled_read,
-                            start_tracing)
+from harness.events import (WITHOUT_LIBBPF, assert_only_tracing_fails,
+                            outcomes, settled_read, start_tracing)
 from harness.lab import ADDRESS, PROGRAMS, run, shell
 from harness.wait import wait_until
 
 TRACING = Path("/sys/kernel/tracing")
 OURS = "instances/collectd-rdma-cm.*"
+# Linux 5.10 has no BTF for modules. Later ones need another reason.
+NO_TRACER = () if os.environ.get("LAB_KERNEL") == "5.10" else WITHOUT_LIBBPF
 
-pytestmark = pytest.mark.kernels("5.10")
+pytestmark = pytest.mark.kernels("5.10", "6.12")
 
 
 @pytest.fixture
@@ -21,13 +24,14 @@ def tracefs(lab):
     lab.shell(f"mount -t tracefs none {TRACING}", undo=f"umount {TRACING}")
 
 
+@pytest.mark.every_kernel
 def test_each_attempt_counts_once_and_other_tracing_goes_on(lab, tracefs):
     def theirs():
         return [(TRACING / name).read_text() for name in (
             "tracing_on", "trace_clock", "events/rdma_cma/enable", "trace")]
 
     before = theirs()
-    daemon = start_tracing(lab)
+    daemon = start_tracing(lab, wrapper=NO_TRACER)
     lab.actor("yes", "serve", 7000)
     lab.actor("no", "reject", 7001)
 
@@ -39,13 +43,14 @@ def test_each_attempt_counts_once_and_other_tracing_goes_on(lab, tracefs):
         "established": 40, "rejected": 30, "declined": 30, "no_listener": 7}
     assert read.value("host", "errors-events") == 0
     assert theirs() == before
+    assert len(list(TRACING.glob(OURS))) == 1
 
     daemon.stop()
     assert list(TRACING.glob(OURS)) == []
 
 
 def test_nvmes_retries_count_under_its_service(lab, tracefs):
-    daemon = start_tracing(lab)
+    daemon = start_tracing(lab, wrapper=NO_TRACER)
     lab.shell("start_nvmeof --reconnect-delay=1", undo="stop_nvmeof")
     read = daemon.fresh_read()
     assert outcomes(read, "service-nvmeof-host") == {"established": 3}
@@ -60,7 +65,7 @@ def test_nvmes_retries_count_under_its_service(lab, tracefs):
 
 def test_an_owner_that_is_gone_is_unknown_and_losses_are_counted(lab, tracefs):
     rules = lab.write("rules", "rules: [{service: known, process: '*'}]")
-    daemon = start_tracing(lab, f'RulesFile "{rules}"')
+    daemon = start_tracing(lab, f'RulesFile "{rules}"', wrapper=NO_TRACER)
     daemon.expect_problem("lost")
 
     daemon.signal(signal.SIGSTOP)
@@ -85,17 +90,20 @@ def test_an_owner_that_is_gone_is_unknown_and_losses_are_counted(lab, tracefs):
 
 
 def test_what_kill_9_leaves_is_stopped_and_then_removed(lab, tracefs):
-    daemon = Collectd(lab.folder, PROGRAMS, "ReportEvents true")
+    daemon = Collectd(lab.folder, PROGRAMS, "ReportEvents true",
+                      wrapper=NO_TRACER)
     lab.adopt(daemon.process.pid)
     daemon.next_read()
     lab.kill(daemon.process.pid)
     [left] = TRACING.glob(OURS)
     wait_until(lambda: (left / "tracing_on").read_text() == "0\n", "its stop")
 
-    start_tracing(lab)
+    start_tracing(lab, wrapper=NO_TRACER)
     assert not left.exists()
 
 
+@pytest.mark.long
+@pytest.mark.kernels("5.10")
 def test_without_tracefs_it_says_what_is_missing(lab):
     daemon = lab.collectd("ReportEvents true")
     assert_only_tracing_fails(lab, daemon, "no BTF", "tracefs is not mounted")
