@@ -16,6 +16,14 @@ unpack_release() {
   tar -xf "$BUILD"/collectd-rdma-cm-*.tar.gz -C "$1" --strip-components=1
 }
 
+# make_debs FOLDER: plugin.deb and command.deb, with Debian's own flags.
+make_debs() {
+  rm -f "$BUILD"/*.deb
+  env -u CFLAGS make -C "$BUILD" deb
+  cp "$BUILD"/collectd-rdma-cm_*.deb "$1/plugin.deb"
+  cp "$BUILD"/rdma-cmstat_*.deb "$1/command.deb"
+}
+
 # without_collectd_dev COMMAND...: as on a system that has no such package.
 without_collectd_dev() {
   local user=()

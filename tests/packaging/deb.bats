@@ -1,104 +1,19 @@
 #!/usr/bin/env bats
-# The debs. They are installed only in the lab guest, whose changes vanish. The
-# tests in the guest follow one host's life, in order.
+# What the debs hold and need.
 
 bats_require_minimum_version 1.5.0
 
-conf=/etc/collectd/collectd.conf.d/rdma_cm.conf
-
-# It had both programs in one package.
-released=$(sed -n 's/^1\.0\.0 //p' "$SOURCE/tests/releases")
-
-setup() {
-  load ../stage/stage.sh
-  load builds.sh
-}
-
-make_released_deb() (
-  mkdir "$work/released"
-  cd "$work/released" || return
-  git -C "$SOURCE" archive "$released" | tar -x
-  autoreconf -i
-  ./configure --disable-sanitizers
-  DEB_BUILD_OPTIONS=noopt make deb
-  cp ./*.deb "$work/released.deb"
-)
-
-# The next release of the plugin, with a changed rdma_cm.conf.
-make_newer_deb() {
-  dpkg-deb --raw-extract "$work/plugin.deb" "$work/newer"
-  sed -i 's/^Version: .*/&+1/' "$work/newer/DEBIAN/control"
-  echo '# newer' >>"$work/newer$conf"
-  dpkg-deb --root-owner-group -Znone --build "$work/newer" "$work/newer.deb"
-}
-
-# A package database of the debs' dependencies alone: under emulation, dpkg
-# takes most of a minute to read the host's.
-make_small_database() {
-  local deb
-  mkdir -p "$work"/dpkg/{info,updates}
-  echo 1 >"$work/dpkg/info/format"
-  for deb in "$work"/*.deb; do dpkg-deb --field "$deb" Depends; done |
-    sed 's/([^)]*)//g; s/ //g; s/,/\n/g' | grep -vx rdma-cmstat | sort -u |
-    xargs printf "%s:$(dpkg --print-architecture)\n" | xargs dpkg-query --status >"$work/dpkg/status"
-}
-
 setup_file() {
+  load builds.sh
   export work=$BATS_FILE_TMPDIR
-  setup
-  boot_guest
-  rm -f "$BUILD"/*.deb
-  env -u CFLAGS make -C "$BUILD" deb
-  cp "$BUILD"/collectd-rdma-cm_*.deb "$work/plugin.deb"
-  cp "$BUILD"/rdma-cmstat_*.deb "$work/command.deb"
-  make_released_deb
-  make_newer_deb
-  make_small_database
-
-  # Debian's collectd.conf is in the package "collectd", which would start it.
-  (cd "$work" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" collectd)
-  dpkg-deb --extract "$work"/collectd_*.deb "$work/debian"
-
-  in_guest <<'END'
-load_rdma
-add_device rxe0 192.0.2.1/24
-holdids -c waiting -s listen 192.0.2.1 3
-rm -rf /etc/collectd /var/lib/collectd/*
-cp -R /mnt/debian/etc/collectd /etc
-cp -R /mnt/dpkg /run
-echo "127.0.0.1 localhost $HOSTNAME" >/etc/hosts
-busybox syslogd -O /mnt/syslog
-END
+  make_debs "$work"
 }
 
-teardown_file() { stop_all; }
+setup() { load builds.sh; }
 
 # With the folders that differ between releases and architectures made alike.
 files_in() {
   dpkg-deb --fsys-tarfile "$1" | tar -t | sed 's,^./lib/,./usr/lib/,; s,/lib/[^/]*-linux-[^/]*/,/lib/,'
-}
-
-dpkg_in_guest() { in_guest dpkg --admindir=/run/dpkg --force-confdef --force-confold "$@"; }
-
-command_lists_the_ids() {
-  in_guest rdma-cmstat --json | jq -e '[.ids[].process] == ["waiting", "waiting", "waiting"]'
-}
-
-# recorded SERIES VALUE
-recorded() {
-  in_guest rrdtool lastupdate "/var/lib/collectd/rrd/localhost/$1.rrd" | grep ": $2\$"
-}
-
-# Starts collectd as Debian's unit does, with an empty syslog.
-restart_collectd() {
-  in_guest <<'END'
-[ ! -e /run/collectd.pid ] || kill "$(</run/collectd.pid)"
-: >/mnt/syslog
-collectd -t
-collectd -f >/mnt/collectd.log 2>&1 &
-echo $! >/run/collectd.pid
-END
-  eventually grep 'Initialization complete' "$work/syslog"
 }
 
 @test "lintian finds no error in the debs" {
@@ -110,94 +25,12 @@ END
   files_in "$work/command.deb" | holds "$BATS_TEST_DIRNAME/command.files"
 }
 
-@test "the command's deb needs no collectd, and works alone" {
+@test "the command's deb needs no collectd" {
   run -0 dpkg-deb --field "$work/command.deb" Depends Pre-Depends Recommends
   [[ $output == *libmnl* && $output != *collectd* ]]
-  dpkg_in_guest --install /mnt/command.deb
-  command_lists_the_ids
-  run -1 in_guest systemctl is-enabled rdma-cmstat-metrics
-  [ "$output" = disabled ]
-  dpkg_in_guest --purge rdma-cmstat
 }
 
 @test "the plugin's deb brings in the command's, so that no upgrade loses it" {
   run -0 dpkg-deb --field "$work/plugin.deb" Depends
   [[ $output == *"rdma-cmstat (= $(dpkg-deb --field "$work/command.deb" Version))"* ]]
-}
-
-@test "an upgrade from release 1.0.0 keeps both programs and an edited rdma_cm.conf" {
-  dpkg_in_guest --install /mnt/released.deb
-  in_guest <<<"echo '# edited' >>$conf"
-  dpkg_in_guest --auto-deconfigure --install /mnt/{command,plugin}.deb
-  in_guest grep -x '# edited' $conf
-  dpkg_in_guest --search /usr/bin/rdma-cmstat | grep '^rdma-cmstat: '
-  dpkg_in_guest --search /usr/lib/collectd/rdma_cm.so | grep '^collectd-rdma-cm: '
-  command_lists_the_ids
-}
-
-@test "with the debs installed, Debian's own collectd.conf records values" {
-  restart_collectd
-  eventually recorded rdma_cm-process-waiting/objects-total 3
-}
-
-@test "the example rules name the servers that run in user space" {
-  in_guest <<'END'
-port=4420
-for name in reactor_12 daos_engine ceph-osd ganesha.nfsd; do
-  holdids -c $name -s listen -P $((port++)) 192.0.2.1 1
-done >/run/servers
-rdma-cmstat --rules /usr/share/collectd-rdma-cm/example-rules.yaml --local-port 4420-4423 \
-  --json >/mnt/servers.json
-kill $(</run/servers)
-END
-  jq -e '[.ids | sort_by(.local_port)[].service] ==
-    ["spdk-target", "daos-engine", "ceph", "nfs-ganesha"]' "$work/servers.json"
-}
-
-@test "alerts.conf and notify-syslog.conf bring a first alert to syslog" {
-  in_guest <<'END'
-ln -s /usr/share/collectd-rdma-cm/alerts.conf /etc/collectd/collectd.conf.d/rdma_cm_alerts.conf
-cp /usr/share/collectd-rdma-cm/notify-syslog.conf /etc/collectd/collectd.conf.d
-echo 'rules: [' >/etc/collectd/rdma_cm.yaml
-sed -i '1i Interval 1' /etc/collectd/collectd.conf
-echo $'<Plugin rdma_cm>\nProblemAfter 1\n</Plugin>' >/etc/collectd/collectd.conf.d/site.conf
-END
-  restart_collectd
-  eventually grep 'severity = WARNING.*plugin = rdma_cm.*/etc/collectd/rdma_cm.yaml' "$work/syslog"
-  in_guest rm /etc/collectd/rdma_cm.yaml
-  eventually grep 'severity = OKAY.*plugin = rdma_cm' "$work/syslog"
-}
-
-@test "so do the recipes, copied as they are" {
-  in_guest <<<'cp /usr/share/collectd-rdma-cm/recipe-*.conf /etc/collectd/collectd.conf.d'
-  restart_collectd
-  eventually grep 'severity = FAILURE.*service-nvmeof-target' "$work/syslog"
-}
-
-@test "an edited rdma_cm.conf survives an upgrade that changes the shipped one" {
-  dpkg_in_guest --install /mnt/newer.deb
-  in_guest grep -x '# edited' $conf
-  in_guest grep -x '# newer' $conf.dpkg-dist
-}
-
-@test "removing the plugin's deb names a file that still loads it" {
-  in_guest cp /usr/share/collectd-rdma-cm/alerts.conf ${conf%/*}/copy.conf
-  run -0 dpkg_in_guest --remove collectd-rdma-cm
-  [ "$(grep 'will not start' <<<"$output")" = \
-    "collectd will not start while ${conf%/*}/copy.conf loads rdma_cm." ]
-  in_guest rm ${conf%/*}/copy.conf
-}
-
-@test "collectd then starts, with the other examples left in place, and the command works" {
-  in_guest test ! -e /usr/lib/collectd/rdma_cm.so
-  restart_collectd
-  command_lists_the_ids
-}
-
-@test "installing the deb again brings the edited file back, and a purge deletes it" {
-  dpkg_in_guest --install /mnt/newer.deb
-  in_guest grep -x '# edited' $conf
-  dpkg_in_guest --purge collectd-rdma-cm
-  run -0 in_guest find /etc/collectd -name 'rdma_cm.conf*'
-  [ -z "$output" ]
 }

@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from harness.cmstat import PROGRAM, cmstat_ids
 from harness.wait import PATIENCE
 
@@ -21,6 +23,7 @@ def check_host(lab, spoil, status):
     return result.stdout
 
 
+@pytest.mark.long
 def test_it_agrees_with_the_kernel_and_catches_a_difference(lab):
     lab.shell("start_nvmeof && start_nfs", undo="stop_nfs; stop_nvmeof")
 

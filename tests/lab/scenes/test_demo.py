@@ -2,6 +2,8 @@
 import os
 import re
 
+import pytest
+
 from harness.lab import run
 
 
@@ -15,6 +17,7 @@ def test_it_uses_the_hosts_devices(lab):
     assert all(f"pair({pid})" in line for line in lines[-3:])
 
 
+@pytest.mark.long
 def test_its_outage_shows_the_page_the_probe_and_the_okay(lab):
     lab.add_address("192.0.2.2")
     lab.shell("start_nvmeof --reconnect-delay=1", undo="stop_nvmeof")
