@@ -4,6 +4,9 @@
 # 192.0.2.1, and has lost 192.0.2.2 too. The recordings are replayed as 2,000
 # hosts, to one Prometheus for each format. The tests follow that fleet, in order.
 
+# In each run, prometheus-rules.bats tests those rules and routes on a few hosts.
+# bats file_tags=long
+
 formats=(cmstat collectd)
 
 setup() {

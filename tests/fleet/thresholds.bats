@@ -2,6 +2,9 @@
 # thresholds.conf and the recipes, in a real collectd that watches real trouble.
 # The tests follow one host, in order, and share a collectd where they can.
 
+# The lab's test of release 1.0.0 stages the thresholds and recipes in each run.
+# bats file_tags=long
+
 released=$SOURCE/tests/lab/released/1.0
 listener=service-nvmeof-target/current_connections-listen
 connections=service-nvmeof-host/objects-up

@@ -14,7 +14,7 @@ eventually() {
       printf 'gave up on: %s\n%s\n' "$*" "$output" >&2
       return 1
     fi
-    sleep 0.2
+    sleep 0.5
   done
 }
 
