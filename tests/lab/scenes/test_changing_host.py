@@ -43,8 +43,9 @@ def test_devices_are_added_renamed_and_removed(lab):
 
 
 @pytest.mark.every_kernel
-@pytest.mark.parametrize("count, of_dump", [(500, True), (8000, False)],
-                         ids=["dump", "gets"])
+@pytest.mark.parametrize("count, of_dump", [
+    pytest.param(500, True, id="dump"),
+    pytest.param(8000, False, id="gets", marks=pytest.mark.long)])
 def test_a_device_removed_in_mid_read_is_gone_not_failed(lab, count, of_dump):
     """A large table is read by gets once it is known."""
     lab.add_device("rxe1", SECOND_ADDRESS)

@@ -143,6 +143,7 @@ def test_one_lost_peer_shows(lab):
         "192_0_2_1": 2, "192_0_2_11": 1, "192_0_2_12": 0, "192_0_2_13": 1}
 
 
+@pytest.mark.long
 def test_a_leak_of_queue_pairs_without_ids_shows(lab):
     daemon = lab.collectd()
     before = daemon.next_read().value("device-rxe0", "objects-res-qp")

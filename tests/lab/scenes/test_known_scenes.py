@@ -86,6 +86,7 @@ def hang_up_takes_a_dump(lab, daemon, trace, port):
     return (RES_CM_ID_GET, True) in requests
 
 
+@pytest.mark.long
 @pytest.mark.kernels("6.12")
 def test_a_change_of_state_is_seen_in_a_large_table(lab):
     """There known IDs are fetched by number. If the server's go in the middle

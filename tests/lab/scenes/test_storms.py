@@ -48,6 +48,7 @@ def pause_between_reads(daemon):
     wait_until(is_paused_without_a_socket, "a pause between reads")
 
 
+@pytest.mark.long
 def test_a_device_after_a_reload_is_a_new_one(bare_lab):
     lab = bare_lab
 
