@@ -1,6 +1,8 @@
-"""Counting the outcomes of attempts, through collectd."""
+"""The outcomes of attempts, through collectd and the command."""
+import subprocess
 from pathlib import Path
 
+from .cmstat import PROGRAM
 from .iproute2 import kernel_totals
 from .wait import wait_until
 
@@ -14,6 +16,14 @@ def start_tracing(lab, options="", **more):
     daemon = lab.collectd(f"ReportEvents true\n{options}", **more)
     assert daemon.next_read().value("host", "errors-events") == 0, daemon.log
     return daemon
+
+
+def follow(lab, *arguments):
+    """Gives an `rdma-cmstat --events` that has begun to trace."""
+    process = lab.start(PROGRAM, "--events", *arguments, text=True,
+                        stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert "ready" in process.stderr.readline()
+    return process
 
 
 def outcomes(read, subject):

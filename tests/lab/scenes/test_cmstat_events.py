@@ -9,15 +9,9 @@ import time
 from pathlib import Path
 
 from harness.cmstat import PROGRAM
+from harness.events import follow
 from harness.lab import ADDRESS, run
 from harness.wait import PATIENCE, wait_until
-
-
-def follow(lab, *arguments):
-    process = lab.start(PROGRAM, "--events", *arguments, text=True,
-                        stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    assert "ready" in process.stderr.readline()
-    return process
 
 
 def finish(process, number):

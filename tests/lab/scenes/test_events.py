@@ -11,7 +11,7 @@ import pytest
 
 from harness.collectd import Collectd
 from harness.events import (LIBBPF, WITHOUT_LIBBPF, assert_only_tracing_fails,
-                            outcomes, settled_read, start_tracing)
+                            follow, outcomes, settled_read, start_tracing)
 from harness.lab import ADDRESS, ADDRESS6, PROGRAMS, run, shell
 from harness.modules import unload_with_users
 from harness.wait import wait_until
@@ -276,8 +276,11 @@ def test_lost_events_are_counted_and_leave_nothing_open(lab):
     daemon.signal(signal.SIGSTOP)
     deep = in_cgroup(CGROUPS.joinpath(*["x" * 250] * 14))
     run(*deep, "dial", "flood", "refused", ADDRESS, 7002, 180)
+    witness = follow(lab, "-H", "--process", "server")
     os.kill(server, signal.SIGCONT)
     lab.adopt(int(client.communicate()[0]))
+    # The server's end is established after the client's.
+    assert " established " in witness.stdout.readline()
     daemon.signal(signal.SIGCONT)
 
     read = daemon.read_until_value("host", "objects-up", 2)

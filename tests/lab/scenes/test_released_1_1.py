@@ -3,10 +3,10 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
-from harness.cmstat import PROGRAM, cmstat
+from harness.cmstat import cmstat
+from harness.events import follow
 from harness.lab import STATE, shell
 from harness.wait import wait_until
 
@@ -52,9 +52,7 @@ def metrics():
 
 
 def event(lab):
-    follower = lab.start(PROGRAM, "--events", "--json", *RULES, text=True,
-                         stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    follower.stderr.readline()
+    follower = follow(lab, "--json", *RULES)
     lab.knock("client", 7002, 1)
     row = json.loads(follower.stdout.readline())
     follower.send_signal(signal.SIGTERM)
