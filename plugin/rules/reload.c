@@ -4,13 +4,18 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+struct content {
+  byte_list bytes;
+  size_t size_at_last_read; /* whether or not those bytes were taken */
+};
+
 struct rule_files {
   struct rule_set set;
   bool uses_default_file;
   bool needs_parsing; /* a file has changed since the last try */
   bool is_broken;
   struct error breakage;
-  ARRAY(byte_list) contents;      /* of each file */
+  ARRAY(struct content) contents; /* of each file */
   ARRAY(struct rules_text) texts; /* the files, then any built-in rules */
   byte_list fresh;
 };
@@ -61,8 +66,8 @@ void rule_files_free(struct rule_files *files) {
   if (!files)
     return;
   rule_set_clear(&files->set);
-  FOR_EACH (bytes, &files->contents)
-    free(bytes->items);
+  FOR_EACH (content, &files->contents)
+    free(content->bytes.items);
   free(files->contents.items);
   free(files->texts.items);
   free(files->fresh.items);
@@ -77,21 +82,36 @@ static const char *default_file(void) {
   return ETC_RULES_FILE;
 }
 
+/* An edit in place empties the file, for long on a busy disk, and then fills it
+ * in whole blocks. Such a stump may well parse, and if the finished edit were
+ * broken, the stump would stay in force as the last good rules. */
+static bool may_be_half_written(const struct content *content, size_t size) {
+  enum { BLOCK = 4096 };
+
+  return content->bytes.count > 0 && size % BLOCK == 0 &&
+         size != content->size_at_last_read;
+}
+
 /* Compares the bytes, since an edit can leave size and time as they were. */
 static int reread(struct rule_files *files, size_t index, struct error *error) {
   struct rules_text *text = &files->texts.items[index];
-  byte_list old = files->contents.items[index];
+  struct content *content = &files->contents.items[index];
+  byte_list old = content->bytes;
   const char *path = files->uses_default_file ? default_file() : text->file;
 
   if (rules_file_read(path, files->uses_default_file, &files->fresh, error))
     return -1;
   byte_list fresh = files->fresh;
+  bool must_wait = may_be_half_written(content, fresh.count);
+  content->size_at_last_read = fresh.count;
+  if (must_wait)
+    return 0;
   if (strcmp(path, text->file) == 0 && fresh.count == old.count &&
       (old.count == 0 || memcmp(fresh.items, old.items, old.count) == 0))
     return 0;
 
   *text = (struct rules_text){path, fresh.items, fresh.count, false};
-  files->contents.items[index] = fresh;
+  content->bytes = fresh;
   files->fresh = old;
   files->needs_parsing = true;
   return 0;

@@ -327,7 +327,7 @@ TEST(a_broken_rules_file_warns_with_its_place) {
   assert_told(1, 0);
   assert_int_equal(pager.last.severity, SEVERITY_WARNING);
   assert_contains(pager.last.message, ":1:10: unknown key");
-  rig_write_rules("");
+  rig_write_rules("rules: []");
   read_for(30);
   assert_told(1, 1);
 }

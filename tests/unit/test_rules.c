@@ -173,6 +173,49 @@ TEST(a_bad_edit_leaves_the_last_good_rules) {
   assert_contains(rig.last_line, ":1:27: unknown key \"prcess\"");
 }
 
+/* Writes a rule, and a comment that brings the file to this size. */
+static void write_rule_of_size(const char *service, size_t size) {
+  char yaml[8192 + 1];
+  int length = snprintf(yaml, sizeof yaml, "rules: [{service: %s}] ", service);
+
+  memset(yaml + length, '#', sizeof yaml - (size_t)length);
+  yaml[size] = '\0';
+  rig_write_rules(yaml);
+}
+
+TEST(a_file_caught_half_written_does_not_become_the_last_good_one) {
+  add_nvme_id();
+  rig_write_rules("rules: [{service: good}]");
+  rig_read();
+
+  for (size_t size = 0; size <= 8192; size += 4096) {
+    write_rule_of_size("half", size);
+    rig_read();
+    assert_value("service-good/objects-total", 1);
+    rig_write_rules("rules: [");
+    rig_read();
+    assert_value("service-good/objects-total", 1);
+  }
+}
+
+TEST(a_file_that_only_looks_half_written_counts_from_its_second_read) {
+  add_nvme_id();
+  write_rule_of_size("first", 4096);
+  rig_read();
+  assert_value("service-first/objects-total", 1);
+
+  write_rule_of_size("second", 8192);
+  rig_read();
+  rig_read();
+  assert_value("service-second/objects-total", 1);
+
+  rig_write_rules("");
+  rig_read();
+  rig_read();
+  assert_value("service-nvmeof-host/objects-total", 1);
+  assert_value("host/errors-rules", 0);
+}
+
 static void assert_unreadable(const char *cause) {
   long long errors = value_of("host/errors-rules");
   rig_read();
@@ -216,6 +259,7 @@ TEST(the_default_file_under_sysconfdir_counts_while_it_exists) {
                       "own");
 
   assert_int_equal(remove("rdma_cm.yaml"), 0);
+  assert_int_equal(rule_files_refresh(files, &error), 0);
   assert_int_equal(rule_files_refresh(files, &error), 0);
   assert_string_not_equal(rule_files_set(files)->rules.items[0].place.file,
                           "rdma_cm.yaml");
@@ -265,6 +309,8 @@ int main(void) {
       RIG_TEST(builtin_rules_can_be_turned_off),
       RIG_TEST(an_edit_is_seen_though_size_and_time_stay),
       RIG_TEST(a_bad_edit_leaves_the_last_good_rules),
+      RIG_TEST(a_file_caught_half_written_does_not_become_the_last_good_one),
+      RIG_TEST(a_file_that_only_looks_half_written_counts_from_its_second_read),
       RIG_TEST(what_is_no_rules_file_is_refused),
       RIG_TEST(the_default_file_under_sysconfdir_counts_while_it_exists),
       RIG_TEST(a_warning_is_logged_once_and_the_rules_are_used),

@@ -117,7 +117,7 @@ TEST(a_service_outlasts_its_owner) {
 TEST(a_service_that_no_rule_names_any_more_ends) {
   rig_write_rules("rules: [{service: mine}]");
   rig_read();
-  rig_write_rules("");
+  rig_write_rules("rules: []");
   rig_read();
   assert_value("service-mine/objects-total", 0);
   rig_read_after(3600);
