@@ -100,8 +100,9 @@ setup_file() {
   set_scene
 
   # Once agent2 has read its rules, they break; the last good ones stay.
+  # Rewritten on a busy disk, the file could be empty for two of these quick reads.
   eventually answers graphite collectd.agent2.rdma_cm-service-training.objects-total
-  echo 'rules: [' >"$work/agent2/rules.yaml"
+  echo '[' >>"$work/agent2/rules.yaml"
 }
 
 # bats shows this only after a failure.
