@@ -36,7 +36,7 @@ def test_sessions_are_ended_on_purpose_between_two_reads(lab):
     pager = Pager(lab, interval=2)
 
     with between_two_reads(pager):
-        shell("; ".join(f"stop_{kind}" for kind in kinds))
+        shell("stop_nvmeof; log_out_and_stop_iser; stop_nfs; stop_srp")
 
     pager.stays_quiet()
     assert listed("sessions") == []

@@ -11,7 +11,7 @@ AT_THE_PEER = f"RDMA_ADDR={FAR_ADDRESS};"
 def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
     peer.lab.shell(f"{AT_THE_PEER} start_iser_target && silence_iser_target &&"
                    f" start_nfs_target {NEAR_ADDRESS}",
-                   undo="stop_iser_target && stop_nfs_target")
+                   undo="stop_nfs_target")
     # ARP fails about 3 seconds into the outage. If iSER has sent no ping by
     # then, it never does, and the session stays logged in. If its ping has
     # already timed out, it can hang.
@@ -19,6 +19,8 @@ def test_the_cable_is_pulled_under_nfs_and_iser(lab, peer):
              "-n 'node.conn[0].timeo.noop_out_timeout' -v 12")
     lab.shell(f"{AT_THE_PEER} connect_iser {pings} && connect_nfs",
               undo="disconnect_iser; disconnect_nfs")
+    # Before the logout, for the reason that stop_iser gives.
+    lab.callback(peer.lab.shell, "stop_iser_target")
     pager = Pager(lab)
     assert pager.first_read.value("host", "objects-up") == 2
     # ib_iser crashes the kernel if the target ever speaks on a connection that

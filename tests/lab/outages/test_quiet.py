@@ -49,7 +49,7 @@ def test_sessions_are_set_up_and_ended_on_purpose(lab):
         shell(" && ".join(f"start_{kind}" for kind in kinds))
         pager.daemon.read_until_value("host", "objects-sessions", 4)
     finally:
-        shell("; ".join(f"stop_{kind}" for kind in kinds))
+        shell("stop_nvmeof; log_out_and_stop_iser; stop_nfs; stop_srp")
 
     pager.stays_quiet()
     assert pager.daemon.read.value("host", "objects-sessions") == 0
