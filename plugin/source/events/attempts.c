@@ -1,65 +1,17 @@
-#include "attempts.h"
+/* Finds the attempt that a record is of, or begins one. */
+#include "attempt.h"
 
-#include "lookup.h"
 #include "source/rdma/nldev/nldev.h"
 
-enum {
-  CONNECTION_REQUEST = 1, /* IB_CM_REQ_RECEIVED, and not a datagram's look-up */
-  REJECT_NO_LISTENER = 8, /* IB_CM_REJ_INVALID_SERVICE_ID */
-};
+/* IB_CM_REQ_RECEIVED, and not a datagram's look-up. */
+enum { CONNECTION_REQUEST = 1 };
 
 #define LONGEST_WAIT_FOR_OWNER (SECOND / 2)
-
-enum phase {
-  PREPARING, /* it has an address, and has sent no request */
-  OPEN,
-  FAILED,
-  CONNECTED,
-  PRESUMED, /* older than the tracing, and connected as far as is known */
-  IN_DOUBT, /* its outcome may be among records that were lost */
-  UNTOLD,   /* its address was not resolved: see find_owners_of_new */
-  OVER,     /* until it sends a request, which a datagram ID never does */
-};
-
-/* A number is unique only on its device, which the addresses stand for. Ports
- * can change on iWARP, so one is used only where there may be no number. */
-struct key {
-  struct address local;
-  struct address remote;
-  uint32_t number;
-  uint32_t local_port;
-};
-
-struct attempt {
-  struct cm_id id;
-  struct traced_device *device;
-  struct owner owner;
-  nanoseconds since; /* when the phase began, or 0 if that was not seen */
-  int32_t status;
-  uint32_t
-      request_thread; /* that gave a server the request, until it replies */
-  uint32_t listener;  /* its number, if `has_listener` */
-  bool has_listener;
-  bool was_asked_for;
-  uint8_t phase;
-  uint8_t role;
-};
 
 /* What a thread did just before, which explains its next record. */
 struct prelude {
   struct record record;
   struct traced_device *device;
-};
-
-struct attempts {
-  struct journal *journal;
-  bool tells_closings;
-  struct lookup lookup;
-  struct map all;            /* by key, oldest first */
-  struct attempt *first_new; /* it and later ones may need an owner */
-  size_t unanswered;
-  struct map just_failed; /* destroyed, but a listing may still have them */
-  struct map preludes;    /* by thread */
 };
 
 struct attempts *attempts_new(struct journal *journal, bool tells_closings) {
@@ -88,318 +40,12 @@ static struct key key_of(uint32_t number, const struct endpoint *local,
                       number || local->family == FAMILY_GID ? 0 : local->port};
 }
 
-static bool is_iwarp(const struct attempt *attempt) {
-  return attempt->device && attempt->device->info.transport == TRANSPORT_IWARP;
-}
-
-static bool is_unanswered(const struct attempt *attempt) {
-  return attempt->phase == OPEN || attempt->phase == FAILED;
-}
-
-static void enter(struct attempts *attempts, struct attempt *attempt,
-                  enum phase phase, nanoseconds time) {
-  attempts->unanswered -= is_unanswered(attempt);
-  attempt->phase = (uint8_t)phase;
-  attempt->since = time;
-  attempts->unanswered += is_unanswered(attempt);
-}
-
-static void forget(struct attempts *attempts, struct attempt *attempt) {
-  if (attempts->first_new == attempt)
-    attempts->first_new = map_next(&attempts->all, attempt);
-  attempts->unanswered -= is_unanswered(attempt);
-  owner_set(&attempt->owner, (struct owner){0});
-  map_remove(&attempts->all, attempt);
-}
-
 void attempts_forget(struct attempts *attempts) {
   FOR_EACH_VALUE (struct attempt, attempt, &attempts->all)
-    forget(attempts, attempt);
+    attempt_forget(attempts, attempt);
   map_clear(&attempts->just_failed);
   map_clear(&attempts->preludes);
 }
-
-static const struct endpoint *server_of(const struct attempt *attempt) {
-  return attempt->role == ROLE_SERVER ? &attempt->id.local
-                                      : &attempt->id.remote;
-}
-
-/* Owners. */
-
-static bool is_named(const struct owner *owner) {
-  return owner->module || owner->program;
-}
-
-static void learn_owner(struct attempts *attempts, struct attempt *attempt,
-                        struct owner owner) {
-  if (!is_named(&owner) && !owner.is_kernel)
-    return;
-  owner_set(&attempt->owner, owner);
-  lookup_note_owner(&attempts->lookup, attempt->role, server_of(attempt),
-                    owner);
-}
-
-/* A program sends its requests and answers, and destroys its IDs, in threads of
- * its own. The kernel's threads also destroy IDs for programs. */
-static void note_thread(struct attempts *attempts, struct attempt *attempt,
-                        const struct record *record) {
-  if (attempt->owner.program || attempt->owner.is_kernel)
-    return;
-  struct owner owner = programs_find_traced(attempts->lookup.programs,
-                                            record->thread, record->time);
-  if (owner.program || record->tracepoint != CM_ID_DESTROY ||
-      attempt->role == ROLE_CLIENT)
-    learn_owner(attempts, attempt, owner);
-}
-
-/* Asking costs more than all else, so it is done only for what is missing. */
-static void ask_kernel(struct attempts *attempts, struct attempt *attempt) {
-  struct lookup *lookup = &attempts->lookup;
-  const struct program *program = attempt->owner.program;
-  struct cm_id *id = &attempt->id;
-  struct cm_id found;
-
-  if (attempt->was_asked_for ||
-      (program && program->process.pid && id->port != PORT_ANY &&
-       id->local.family != FAMILY_GID))
-    return;
-  attempt->was_asked_for = true;
-  if (id->has_number &&
-      lookup_id(lookup, attempt->device, id->number, &id->local, &found)) {
-    found.state = id->state;
-    if (found.qp_type == QP_TYPE_UNKNOWN) /* as it is until there is a QP */
-      found.qp_type = id->qp_type;
-    *id = found;
-    if (id->port_space == SPACE_UDP || id->port_space == SPACE_IPOIB)
-      enter(attempts, attempt, OVER, 0);
-  } else if (attempt->has_listener &&
-             lookup_id(lookup, attempt->device, attempt->listener, &id->local,
-                       &found)) {
-    id->port = found.port;
-  } else {
-    return;
-  }
-  lookup_note_place(lookup, &id->local.address,
-                    (struct place){attempt->device, id->port});
-  learn_owner(attempts, attempt, lookup_owner_of(lookup, &found));
-}
-
-static void find_owner(struct attempts *attempts, struct attempt *attempt) {
-  ask_kernel(attempts, attempt);
-  if (is_named(&attempt->owner))
-    return;
-  struct owner last =
-      lookup_last_owner(&attempts->lookup, attempt->role, server_of(attempt));
-  if (attempt->owner.is_kernel ? last.is_kernel : attempt->role == ROLE_SERVER)
-    owner_set(&attempt->owner, last);
-}
-
-/* Outcomes. */
-
-static void tell(struct attempts *attempts, struct attempt *attempt,
-                 nanoseconds time, enum outcome_kind kind,
-                 enum failure_reason reason) {
-  bool is_timed =
-      attempt->since && (attempt->phase == OPEN || attempt->phase == CONNECTED);
-
-  find_owner(attempts, attempt);
-  struct program *program = attempt->owner.program;
-  struct outcome outcome = {
-      .id = attempt->id,
-      .time = time,
-      .duration = is_timed ? time - attempt->since : 0,
-      .has_duration = is_timed,
-      .status = attempt->status,
-      .kind = (uint8_t)kind,
-      .reason = (uint8_t)reason,
-      .role = attempt->role,
-  };
-  outcome.id.module = attempt->owner.module;
-  if (attempt->device)
-    memcpy(outcome.device, attempt->device->info.name, sizeof outcome.device);
-  if (program && kind == OUTCOME_ESTABLISHED)
-    program->has_connected = true;
-  /* Memory is locked before a request is sent, or before one is accepted. */
-  if (program && kind == OUTCOME_FAILED &&
-      (reason == REASON_DECLINED || reason == REASON_ABANDONED) &&
-      !attempt->id.qp_number && program_is_short_of_memlock(program)) {
-    outcome.is_short_of_memlock = true;
-    outcome.memlock = program->memlock;
-  }
-  journal_add(attempts->journal, &outcome, program);
-}
-
-static void establish(struct attempts *attempts, struct attempt *attempt,
-                      nanoseconds time) {
-  tell(attempts, attempt, time, OUTCOME_ESTABLISHED, 0);
-  enter(attempts, attempt, CONNECTED, time);
-}
-
-static void close_connection(struct attempts *attempts, struct attempt *attempt,
-                             nanoseconds time) {
-  if (attempts->tells_closings)
-    tell(attempts, attempt, time, OUTCOME_CLOSED, 0);
-  enter(attempts, attempt, OVER, 0);
-}
-
-/* An ID whose address or route was not resolved may try again. */
-static void fail(struct attempts *attempts, struct attempt *attempt,
-                 nanoseconds time, enum failure_reason reason) {
-  tell(attempts, attempt, time, OUTCOME_FAILED, reason);
-  enter(attempts, attempt, reason == REASON_UNRESOLVED ? OVER : FAILED, 0);
-}
-
-static enum failure_reason reason_for(const struct record *record) {
-  switch (record->event) {
-  case EVENT_REJECTED:
-    /* iWARP's drivers disagree on which errno means that nothing listens. */
-    return record->status == REJECT_NO_LISTENER ? REASON_NO_LISTENER
-                                                : REASON_REJECTED;
-  case EVENT_UNREACHABLE:
-    return REASON_UNREACHABLE;
-  default:
-    return record->status == -EHOSTUNREACH || record->status == -ENETUNREACH
-               ? REASON_UNREACHABLE
-               : REASON_ABANDONED;
-  }
-}
-
-/* Steps of an ID that is followed. */
-
-static bool is_connected(const struct attempt *attempt) {
-  return attempt->phase == CONNECTED || attempt->phase == PRESUMED;
-}
-
-static bool is_undecided(const struct attempt *attempt) {
-  return attempt->phase == OPEN || attempt->phase == PRESUMED ||
-         attempt->phase == IN_DOUBT;
-}
-
-static void open_attempt(struct attempts *attempts, struct attempt *attempt,
-                         nanoseconds time) {
-  attempt->id.state = CM_CONNECT;
-  enter(attempts, attempt, OPEN, time);
-}
-
-static void take_disconnection(struct attempts *attempts,
-                               struct attempt *attempt, nanoseconds time) {
-  if (attempt->phase == OPEN && is_iwarp(attempt))
-    fail(attempts, attempt, time, REASON_ABANDONED);
-  /* A client that disconnects at once can overtake its own last message of the
-   * handshake, and then the server is never told that it was established. */
-  else if (attempt->phase == OPEN)
-    establish(attempts, attempt, time);
-  attempt->id.state = CM_DISCONNECT;
-  if (is_connected(attempt) || attempt->phase == IN_DOUBT)
-    close_connection(attempts, attempt, time);
-}
-
-static void take_event(struct attempts *attempts, struct attempt *attempt,
-                       const struct record *record) {
-  nanoseconds time = record->time;
-
-  attempt->status = record->status;
-  switch (record->event) {
-  case EVENT_ROUTE_ERROR:
-    fail(attempts, attempt, time, REASON_UNRESOLVED);
-    break;
-  case EVENT_ROUTE_RESOLVED:
-    attempt->id.state = CM_ROUTE_RESOLVED;
-    /* On iWARP no tracepoint marks the request, so the route stands for it. */
-    if (is_iwarp(attempt) && attempt->id.port_space != SPACE_UDP)
-      open_attempt(attempts, attempt, time);
-    break;
-  case EVENT_CONNECT_RESPONSE: /* all that a client in user space is told */
-  case EVENT_ESTABLISHED:
-    if (is_undecided(attempt))
-      establish(attempts, attempt, time);
-    break;
-  case EVENT_CONNECT_ERROR:
-  case EVENT_UNREACHABLE:
-  case EVENT_REJECTED:
-    /* These can follow a response, if the server gives up or a QP fails. */
-    if (attempt->phase == CONNECTED)
-      close_connection(attempts, attempt, time);
-    else if (is_undecided(attempt))
-      fail(attempts, attempt, time, reason_for(record));
-    break;
-  case EVENT_DISCONNECTED:
-    take_disconnection(attempts, attempt, time);
-    break;
-  default:
-    break;
-  }
-  /* Only a datagram ID gets an answer, or joins a group, with no request. */
-  if (attempt->phase == PREPARING && record->event > EVENT_ROUTE_ERROR)
-    enter(attempts, attempt, OVER, 0);
-}
-
-static void destroy(struct attempts *attempts, struct attempt *attempt,
-                    const struct record *record) {
-  nanoseconds time = record->time;
-
-  if (attempt->phase != OVER && attempt->phase != FAILED)
-    note_thread(attempts, attempt, record);
-  if (attempt->phase != UNTOLD)
-    attempt->status = 0;
-  const struct program *program = attempt->owner.program;
-
-  if (attempt->phase == UNTOLD) {
-    fail(attempts, attempt, attempt->since, REASON_UNRESOLVED);
-  } else if (is_connected(attempt)) {
-    close_connection(attempts, attempt, time);
-  } else if (attempt->phase == OPEN) {
-    /* No tracepoint marks a refusal on iWARP, nor one that a listener's handler
-     * makes by failing, as it does when its backlog is full. The thread that
-     * called the handler then destroys the ID. */
-    bool is_refusal =
-        attempt->role == ROLE_SERVER &&
-        (is_iwarp(attempt) || record->thread == attempt->request_thread);
-    fail(attempts, attempt, time,
-         is_refusal ? REASON_DECLINED : REASON_ABANDONED);
-  } else if (attempt->phase == PREPARING &&
-             /* Resolving an address is also how a program finds its device. */
-             (attempt->id.state != CM_ADDR_RESOLVED ||
-              (program && program_is_short_of_memlock(program)))) {
-    fail(attempts, attempt, time, REASON_ABANDONED);
-  }
-  if (attempt->phase == FAILED && attempt->id.state == CM_CONNECT)
-    cache_get(&attempts->just_failed, map_key(attempt), sizeof(struct key), 0);
-  forget(attempts, attempt);
-}
-
-static void take_step(struct attempts *attempts, struct attempt *attempt,
-                      const struct record *record) {
-  if (record->local.family != FAMILY_GID) {
-    attempt->id.local = record->local;
-    attempt->id.remote = record->remote;
-  }
-  switch (record->tracepoint) {
-  case CM_QP_CREATE: /* programs make their QPs without rdma_cm */
-    attempt->owner.is_kernel = true;
-    break;
-  case CM_SEND_REQ:
-  case CM_SEND_REP:
-    attempt->id.qp_number = record->qp_number;
-    attempt->request_thread = 0;
-    note_thread(attempts, attempt, record);
-    if (record->tracepoint == CM_SEND_REQ)
-      open_attempt(attempts, attempt, record->time);
-    break;
-  case CM_SEND_REJ: /* a client's is followed by its cause */
-    note_thread(attempts, attempt, record);
-    if (attempt->role == ROLE_SERVER && attempt->phase == OPEN)
-      fail(attempts, attempt, record->time, REASON_DECLINED);
-    break;
-  case CM_EVENT_HANDLER:
-    take_event(attempts, attempt, record);
-    break;
-  default:
-    destroy(attempts, attempt, record);
-  }
-}
-
-/* Beginnings. */
 
 /* When there is no room, the oldest ID is no longer followed. */
 static struct attempt *follow(struct attempts *attempts, const struct cm_id *id,
@@ -408,7 +54,7 @@ static struct attempt *follow(struct attempts *attempts, const struct cm_id *id,
   struct attempt *attempt = map_find(&attempts->all, &key, sizeof key);
 
   if (attempt && attempt->phase == UNTOLD)
-    fail(attempts, attempt, attempt->since, REASON_UNRESOLVED);
+    attempt_fail(attempts, attempt, attempt->since, REASON_UNRESOLVED);
   if (!attempt && map_count(&attempts->all) == MAX_FOLLOWED_IDS) {
     attempt = map_next(&attempts->all, NULL);
     journal_lose(attempts->journal, attempt->phase == OPEN ||
@@ -416,7 +62,7 @@ static struct attempt *follow(struct attempts *attempts, const struct cm_id *id,
                                         attempt->phase == UNTOLD);
   }
   if (attempt)
-    forget(attempts, attempt);
+    attempt_forget(attempts, attempt);
   attempt = map_get(&attempts->all, &key, sizeof key, sizeof *attempt);
   journal_lose(attempts->journal, !attempt);
   if (!attempt)
@@ -508,7 +154,7 @@ static void take_request(struct attempts *attempts,
   attempt->request_thread = record->thread;
   attempt->listener = prelude.record.number;
   attempt->has_listener = has_listener;
-  open_attempt(attempts, attempt, record->time);
+  attempt_open(attempts, attempt, record->time);
 }
 
 static struct attempt *begin_unresolved(struct attempts *attempts,
@@ -519,7 +165,7 @@ static struct attempt *begin_unresolved(struct attempts *attempts,
                            : (struct place){NULL, PORT_ANY});
   if (attempt) {
     attempt->status = record->status;
-    enter(attempts, attempt, UNTOLD, record->time);
+    attempt_enter(attempts, attempt, UNTOLD, record->time);
   }
   return attempt;
 }
@@ -539,7 +185,7 @@ static struct attempt *begin_at_end(struct attempts *attempts,
                     (struct place){NULL, PORT_ANY})
             : NULL;
     if (attempt)
-      fail(attempts, attempt, record->time, REASON_DECLINED);
+      attempt_fail(attempts, attempt, record->time, REASON_DECLINED);
     return attempt;
   }
   bool was_just_bound =
@@ -572,7 +218,7 @@ static void take_record(struct attempts *attempts,
     if (!attempt && record->tracepoint == CM_ID_DESTROY)
       attempt = begin_at_end(attempts, record);
     if (attempt)
-      take_step(attempts, attempt, record);
+      attempt_take_step(attempts, attempt, record);
   }
 }
 
@@ -584,11 +230,11 @@ static void find_owners_of_new(struct attempts *attempts, nanoseconds now) {
   attempts->first_new = NULL;
   for (; attempt; attempt = map_next(&attempts->all, attempt)) {
     if (attempt->phase != OVER)
-      ask_kernel(attempts, attempt);
+      attempt_ask_kernel(attempts, attempt);
     if (attempt->phase != UNTOLD)
       continue;
     if (attempt->since + LONGEST_WAIT_FOR_OWNER <= now)
-      fail(attempts, attempt, attempt->since, REASON_UNRESOLVED);
+      attempt_fail(attempts, attempt, attempt->since, REASON_UNRESOLVED);
     else if (!attempts->first_new)
       attempts->first_new = attempt;
   }
@@ -600,7 +246,8 @@ void attempts_take(struct attempts *attempts, const struct records *records) {
     map_clear(&attempts->preludes);
     FOR_EACH_VALUE (struct attempt, attempt, &attempts->all)
       if (attempt->phase == OPEN || attempt->phase == PREPARING)
-        enter(attempts, attempt, attempt->phase == OPEN ? IN_DOUBT : OVER, 0);
+        attempt_enter(attempts, attempt,
+                      attempt->phase == OPEN ? IN_DOUBT : OVER, 0);
   }
   for (size_t i = 0; i < records->count; i++)
     take_record(attempts, &records->items[i]);
@@ -642,8 +289,8 @@ void attempts_adopt(struct attempts *attempts, const struct device *device) {
       continue;
     attempt->device = traced;
     attempt->was_asked_for = true;
-    learn_owner(attempts, attempt, lookup_owner_of(lookup, id));
-    enter(attempts, attempt, phase_of_listed(tracked), 0);
+    attempt_learn_owner(attempts, attempt, lookup_owner_of(lookup, id));
+    attempt_enter(attempts, attempt, phase_of_listed(tracked), 0);
   }
 }
 
@@ -658,7 +305,7 @@ static bool was_unanswered(const struct attempts *attempts,
   struct key key = key_of(id->number, &id->local, &id->remote);
   const struct attempt *attempt = map_find(&attempts->all, &key, sizeof key);
 
-  return attempt ? is_unanswered(attempt)
+  return attempt ? attempt_is_unanswered(attempt)
                  : map_find(&attempts->just_failed, &key, sizeof key) != NULL;
 }
 
