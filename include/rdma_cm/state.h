@@ -13,7 +13,6 @@ struct restoration {
   bool has_rebooted;     /* so only what outlasts that was filled */
   bool is_abandoned;     /* no watcher has kept it for RememberFor */
   bool has_same_channel; /* its pages went where ours go */
-  unsigned version;      /* of the file; 0 if there was none */
   nanoseconds written_at;
 };
 

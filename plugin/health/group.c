@@ -1,6 +1,5 @@
 /* One cause is one problem. Each finding that is wrong goes to the problem of
- * the lowest thing that is wrong under it, afresh in each read. This is the
- * only place that holds a finding back. */
+ * the lowest thing that is wrong under it, afresh in each read. */
 #include "tracked.h"
 
 /* After a port is back, its sessions wait for their next try: 10 s for NVMe,

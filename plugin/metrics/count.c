@@ -100,8 +100,7 @@ static void claim_subjects(struct counter *counter) {
                    tracked->domain.objects);
   }
   FOR_EACH (outcome, &snapshot->reading.outcomes)
-    if (outcome->kind != OUTCOME_CLOSED)
-      peers_claim(counter, &outcome->id.remote, 1 + outcome->repeats);
+    peers_claim(counter, &outcome->id.remote, 1 + outcome->repeats);
   owners_settle(counter);
   peers_settle(counter);
 }
@@ -229,9 +228,8 @@ static void count_outcomes(struct counter *counter) {
   const struct snapshot *snapshot = counter->seen->snapshot;
 
   for (size_t i = 0; i < snapshot->reading.outcomes.count; i++)
-    if (snapshot->reading.outcomes.items[i].kind != OUTCOME_CLOSED)
-      count_outcome(counter, &snapshot->reading.outcomes.items[i],
-                    counter->seen->verdicts->outcomes.items[i]);
+    count_outcome(counter, &snapshot->reading.outcomes.items[i],
+                  counter->seen->verdicts->outcomes.items[i]);
 }
 
 static void count_expectations(struct counter *counter,

@@ -143,7 +143,6 @@ static int restore(const struct settings *settings,
         .has_rebooted = has_rebooted,
         .is_abandoned = is_abandoned,
         .has_same_channel = strcmp(heading.channel, ours.channel) == 0,
-        .version = (unsigned)heading.version,
         .written_at = heading.written_at,
     };
   return status;
