@@ -39,6 +39,7 @@ struct schema {
   bool (*is_stored)(const void *record); /* NULL if all are */
   void (*release)(void *record); /* frees all but its lists; may be NULL */
   bool outlasts_reboot;
+  bool is_constant; /* a record is only added or removed, and never changed */
 };
 
 struct table {

@@ -36,7 +36,8 @@ static const struct field fields[] = {
 static const struct schema open_schema = {"open_history", sizeof(RECORD),
                                           fields, .outlasts_reboot = true};
 static const struct schema closed_schema = {"history", sizeof(RECORD), fields,
-                                            .outlasts_reboot = true};
+                                            .outlasts_reboot = true,
+                                            .is_constant = true};
 
 void history_init(struct history *history) {
   *history = (struct history){.open.schema = &open_schema,

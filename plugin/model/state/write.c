@@ -158,6 +158,8 @@ uint64_t format_digest(struct table *const *tables) {
       if (!is_stored(schema, key))
         continue;
       digest = hash_number(digest, *key);
+      if (schema->is_constant)
+        continue;
       for (const struct field *field = schema->fields; field->name; field++)
         digest = digest_field(digest, field, (const char *)key);
     }
