@@ -108,4 +108,8 @@ const char *time_text(nanoseconds time, char out[TIME_TEXT_SIZE]);
 /* Likewise, to the second, for a time in seconds since 1970. */
 const char *local_time_text(int64_t time, char out[TIME_TEXT_SIZE]);
 
+/* Of a time as the command writes it, in seconds since 1970. 0 if `text` is
+ * NULL or not a time. */
+int64_t parse_time(const char *text);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 void sleep_until(nanoseconds time) {
@@ -43,4 +44,14 @@ const char *time_text(nanoseconds time, char out[TIME_TEXT_SIZE]) {
 
 const char *local_time_text(int64_t time, char out[TIME_TEXT_SIZE]) {
   return format_time((time_t)time, "", out);
+}
+
+int64_t parse_time(const char *text) {
+  struct tm parts = {0};
+
+  const char *rest = text ? strptime(text, "%FT%T", &parts) : NULL;
+  if (!rest || !strptime(rest + strspn(rest, ".0123456789"), "%z", &parts))
+    return 0;
+  long offset = parts.tm_gmtoff; /* which timegm clears */
+  return timegm(&parts) - offset;
 }

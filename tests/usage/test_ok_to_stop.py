@@ -2,6 +2,7 @@
 lab shows that a real host's report gives the same answers as the host."""
 import json
 import os
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,20 @@ def test_what_is_in_doubt_is_not_ok(save, tmp_path):
             ([A, "--host", "db9", "--from", well], "such a host")]:
         text = cmstat("--ok-to-stop", *call, status=1).stdout
         assert text.startswith("NOT OK") and words in text
+
+
+@pytest.mark.parametrize("hours_east", [-8, 0, 5.5])
+def test_a_report_must_be_fresh_in_any_time_zone(save, hours_east):
+    zone = timezone(timedelta(hours=hours_east))
+
+    def answer(minutes, status):
+        then = datetime.now(zone) - timedelta(minutes=minutes)
+        file = save(volume(path(A), path(B)),
+                    time=then.isoformat(timespec="milliseconds"))
+        return cmstat("--ok-to-stop", A, "--from", file, status=status).stdout
+
+    assert answer(10, status=0).startswith("OK")
+    assert "save a new --report" in answer(20, status=1)
 
 
 def test_the_tree_goes_from_mount_to_port(save):

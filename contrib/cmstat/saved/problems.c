@@ -2,7 +2,6 @@
 #include "saved/saved.h"
 
 #include <stdio.h>
-#include <time.h>
 
 /* It has the words of the host where it is gravest. */
 struct folded {
@@ -38,12 +37,6 @@ static void copy_text(char *out, size_t size, const json_t *object,
   snprintf(out, size, "%s", text_in(object, key) ? text_in(object, key) : "");
 }
 
-static int64_t time_in(const json_t *object, const char *key) {
-  const char *text = text_in(object, key);
-  struct tm utc = {0};
-  return text && strptime(text, "%FT%TZ", &utc) ? timegm(&utc) : 0;
-}
-
 /* A kind that this version does not know is one that it cannot read. */
 static struct problem problem_in(const json_t *object) {
   struct problem problem = {
@@ -56,7 +49,7 @@ static struct problem problem_in(const json_t *object) {
                                      IMPACT_COUNT, IMPACT_NONE),
       .cause = (enum cause)word_in(object, "cause", cause_names, CAUSE_COUNT,
                                    CAUSE_NONE),
-      .since = time_in(object, "since"),
+      .since = parse_time(text_in(object, "since")),
       .is_open = json_is_true(json_object_get(object, "open")),
       .services = names_in(object, "services"),
       .sessions = names_in(object, "sessions"),
@@ -212,7 +205,7 @@ static void take_past_problem(const struct saved_file *file,
   *kept = problem;
   PUSH(&reader->answer.problems,
        (struct listed_problem){
-           kept, file->host, .until = time_in(object, "until"),
+           kept, file->host, .until = parse_time(text_in(object, "until")),
            .seconds =
                json_is_integer(seconds) ? json_integer_value(seconds) : -1,
            .was_muted = json_is_true(json_object_get(object, "muted"))});

@@ -5,6 +5,8 @@
 
 #include "base/words.h"
 
+#include <time.h>
+
 /* What one path, or the best of a volume's, would be worth. */
 enum outlook { LOST, ON_STANDBY, UNREAD, UNTRACED, KEPT };
 
@@ -233,6 +235,25 @@ static int answer(struct question *question, const struct selected *volumes,
   return is_ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static void doubt_report(struct question *question,
+                         const struct origin *origin) {
+  enum { FRESH_MINUTES = 15 }; /* enough to gather a large fleet's */
+  int64_t taken_at = parse_time(origin->time);
+  struct error why;
+
+  if (origin->format < 2)
+    error_set(&why,
+              "%s does not show the paths of %s; save a --report with "
+              "version 2.0 or later",
+              origin->path, origin->host);
+  else if (taken_at && (time(NULL) - taken_at) / 60 >= FRESH_MINUTES)
+    error_set(&why, "%s shows %s as it was at %s; save a new --report",
+              origin->path, origin->host, origin->time);
+  else
+    return;
+  doubt(question, why.text);
+}
+
 static int ask_files(struct question *question, struct selected *volumes,
                      struct known *known) {
   struct saved saved = {0};
@@ -244,13 +265,7 @@ static int ask_files(struct question *question, struct selected *volumes,
   if (saved.faults)
     doubt(question, "a host could not read all of its state");
   FOR_EACH (origin, &saved.origins)
-    if (origin->format < 2) {
-      error_set(&why,
-                "%s does not show the paths of %s; save a --report with "
-                "version 2.0 or later",
-                origin->path, origin->host);
-      doubt(question, why.text);
-    }
+    doubt_report(question, origin);
   int status = answer(question, volumes, known);
   saved_clear(&saved);
   return status;
