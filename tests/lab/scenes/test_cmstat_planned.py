@@ -1,13 +1,32 @@
 """Planned work from the command line, and a report beside its host."""
 import json
+import re
+import subprocess
+from pathlib import Path
 
-from harness.cmstat import cmstat, cmstat_ids
+import pytest
+
+from harness.cmstat import PROGRAM, cmstat, cmstat_ids
+from harness.disks import Disk, Mount, Multipath
 from harness.lab import ADDRESS
 from harness.pager import Pager
+from harness.scsi import IserPath, SrpPath
 from harness.storage import Target, assert_io_works
 from harness.wait import wait_until
 
 SECOND_ADDRESS = "192.0.2.2"
+MANUAL = Path(__file__).parents[3] / "docs/maintenance.md"
+
+# Every host is this guest, and so is the array. node3 is silent at first.
+AROUND_THE_RECIPE = """
+ssh() {
+  [ "$2" != node3 ] || [ -e awake ] || { touch awake; return 255; }
+  "${@:3}"
+}
+sudo() { "$@"; }
+sleep() { command sleep 0.2; }
+upgrade() { echo "upgrade $1"; read -r; }
+"""
 
 
 def save_report(lab):
@@ -56,6 +75,85 @@ def test_a_rolling_upgrade_asks_before_each_step(lab):
         cmstat("--health", flag, "typo", status=3)
     cmstat("--health", "--volume", disk, "--target", first.nqn,
            "--device", "rxe0/1", status=0)
+
+
+@pytest.mark.long
+def test_the_manuals_rolling_upgrade_stops_no_io_and_pages_nobody(lab):
+    [recipe] = re.findall(r"(?s)```sh\n(hosts=.*?)```", MANUAL.read_text())
+    disk, target, paths = Disk(lab), Target(lab), {}
+    for address in ("192.0.2.7", "192.0.2.8"):
+        lab.add_address(address)
+        paths[address] = target.connect(address, "--reconnect-delay=10",
+                                        disk=disk)
+    writer = Mount(lab, paths[address].device).writer()
+    pager = Pager(lab)
+    script = lab.start(
+        "bash", "-c", f"PATH={Path(PROGRAM).parent}:$PATH\n"
+        + AROUND_THE_RECIPE + recipe, cwd=lab.folder, text=True, bufsize=1,
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    said = ""
+    for line in script.stdout:
+        said += line
+        if line.startswith("upgrade "):
+            assert {path.state for path in paths.values()} == {"live"}
+            path = paths[line.split()[1]]
+            path.stop()
+            path.await_state("connecting")
+            writer.await_success()
+            pager.stays_quiet()
+            path.resume()
+            script.stdin.write("\n")
+
+    assert script.wait() == 0
+    assert re.match(r"(?s)NOT OK: it is in doubt.*\nupgrade 192.0.2.7\n"
+                    r"NOT OK.*/srv/pg .* would stop.*\nupgrade 192.0.2.8\n$",
+                    said), said
+    path.await_state("live")
+    writer.assert_never_failed()
+    pager.stays_quiet()
+    assert [(each["peer"], each["muted"]) for each in history()] == [
+        (address, True) for address in paths]
+
+
+@pytest.mark.long
+@pytest.mark.every_kernel
+def test_a_lun_may_lose_only_a_path_that_dm_multipath_can_spare(lab):
+    lab.add_address(SECOND_ADDRESS)
+    disk = Disk(lab)
+    first, second = (IserPath(lab, disk, address)
+                     for address in (ADDRESS, SECOND_ADDRESS))
+    joined = Multipath(lab, first.device, second.device)
+    writer = Mount(lab, joined.device).writer()
+
+    assert at_risk(lab, ADDRESS) == []
+    joined.fail(second.device)
+    assert at_risk(lab, ADDRESS) == [joined.name]
+    assert at_risk(lab, SECOND_ADDRESS) == []
+    writer.assert_never_failed()
+
+
+@pytest.mark.long
+def test_a_lun_that_is_mounted_by_one_of_its_disks_needs_that_one(lab):
+    lab.add_address(SECOND_ADDRESS)
+    disk = Disk(lab)
+    used = IserPath(lab, disk)
+    IserPath(lab, disk, SECOND_ADDRESS)
+    Mount(lab, used.device)
+
+    assert at_risk(lab, ADDRESS) == [used.volume]
+
+
+@pytest.mark.long
+@pytest.mark.every_kernel
+def test_srp_and_nfs_need_their_only_paths(lab):
+    path = SrpPath(lab, Disk(lab))
+    Mount(lab, path.device)
+    lab.shell("start_nfs", undo="stop_nfs")
+
+    for name in (ADDRESS, "rxe0", "rxe0/1"):
+        assert sorted(at_risk(lab, name)) == ["/run/nfs/mount", path.volume]
+    assert at_risk(lab, SECOND_ADDRESS) == []
 
 
 def test_a_report_names_each_subsystem_a_few_times(lab):
