@@ -2,7 +2,13 @@
 #ifndef RDMA_CM_TEXT_H
 #define RDMA_CM_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
+
+static inline bool text_begins(const char *text, const char *start) {
+  return strncmp(text, start, strlen(start)) == 0;
+}
 
 /* What went wrong, as one line that is safe to print. */
 struct error {

@@ -46,6 +46,11 @@ WRAP(int, statx,
   return __real_statx(folder, inside(path), flags, wanted, status);
 }
 
+WRAP(ssize_t, readlinkat,
+     (int folder, const char *path, char *text, size_t size)) {
+  return __real_readlinkat(folder, inside(path), text, size);
+}
+
 WRAP(int, glob,
      (const char *pattern, int flags, glob_handler *handle, glob_t *found)) {
   return __real_glob(inside(pattern), flags, handle, found);

@@ -213,6 +213,64 @@ TEST(a_server_with_no_mount_in_sight_is_a_session_and_no_volume) {
   expect_volumes("");
 }
 
+static void add_process(unsigned pid, unsigned started, const char *namespace,
+                        const char *mounts) {
+  char text[256];
+
+  snprintf(text, sizeof text, "proc/%u/ns/mnt", pid);
+  put_link(namespace, text);
+  snprintf(text, sizeof text,
+           "%u (p) S 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 %u 0 0 0 0 0 0 0 0 0 "
+           "0 0 0 0 0 0 17",
+           pid, started);
+  put_file(text, "proc/%u/task/%u/stat", pid, pid);
+  put_file(mounts, "proc/%u/mountinfo", pid);
+}
+
+static void hide_a_mount(void) {
+  set_mounts("");
+  put_link("mnt:[1]", "proc/self/ns/mnt");
+  put_file("NV SERVER   PORT DEV\nv4 c0000207 4e51 0:45 1:0 no",
+           "proc/self/net/nfsfs/volumes");
+}
+
+TEST(a_containers_mount_is_named_by_its_oldest_process) {
+  hide_a_mount();
+  add_process(5, 300, "mnt:[2]", DATA);
+  add_process(7, 200, "mnt:[2]", DATA);
+  add_process(3, 250, "mnt:[3]", DATA);
+  expect_sessions("/proc/7/root/data 192.0.2.7:20049 idle");
+  expect_recovery_from_each_failure();
+
+  take_away("proc/7");
+  expect_sessions("/proc/3/root/data 192.0.2.7:20049 idle");
+  set_mounts(DATA);
+  expect_sessions("/data 192.0.2.7:20049 idle");
+}
+
+static unsigned searches;
+
+static int count_searches(const char *path) {
+  searches += strcmp(path, "/proc") == 0;
+  return 0;
+}
+
+TEST(a_mount_that_is_nowhere_is_searched_for_less_and_less) {
+  hide_a_mount();
+  fake_root.on_open = count_searches;
+  for (int i = 0; i < 100; i++)
+    expect_sessions("");
+  assert_in_range(searches, 2, 10);
+
+  add_process(7, 200, "mnt:[2]", DATA);
+  storage_time += 100 * SECOND;
+  expect_sessions("/proc/7/root/data 192.0.2.7:20049 idle");
+  searches = 0;
+  storage_time += 1000 * SECOND;
+  read_storage();
+  assert_int_equal(searches, 0);
+}
+
 TEST(a_back_channel_is_no_session_and_does_not_speak_for_one) {
   set_mounts(DATA);
   list_servers();
@@ -269,6 +327,8 @@ int main(void) {
       CASE(binds_are_one_volume_under_the_oldest_name),
       CASE(other_exports_and_other_file_systems_are_no_binds),
       CASE(a_server_with_no_mount_in_sight_is_a_session_and_no_volume),
+      CASE(a_containers_mount_is_named_by_its_oldest_process),
+      CASE(a_mount_that_is_nowhere_is_searched_for_less_and_less),
       CASE(a_back_channel_is_no_session_and_does_not_speak_for_one),
       CASE(a_transport_that_is_being_destroyed_is_no_failure),
       CASE(an_unreadable_switch_leaves_the_sessions_unreadable),

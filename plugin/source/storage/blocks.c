@@ -2,6 +2,8 @@
 
 #include "../sysfs.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
@@ -9,12 +11,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-static bool begins(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_disk_name(const char *name) {
-  return begins(name, "sd") || begins(name, "nvme");
+  return text_begins(name, "sd") || text_begins(name, "nvme");
 }
 
 /* The length of the disk's name in sda1, nvme0n1p1 or md0p1; or 0. */
@@ -25,7 +23,7 @@ static size_t disk_name_length(const char *name) {
     length--;
   if (length < 3 || !name[length])
     return 0;
-  if (begins(name, "sd"))
+  if (text_begins(name, "sd"))
     return length;
   return name[length - 1] == 'p' && isdigit((unsigned char)name[length - 2])
              ? length - 1
@@ -70,15 +68,15 @@ struct block *blocks_refer(struct blocks *blocks, const char *name) {
 
 struct block *blocks_refer_by_path(struct blocks *blocks, const char *path,
                                    bool may_have_gone) {
-  if (begins(path, "/dev/mapper/"))
+  if (text_begins(path, "/dev/mapper/"))
     FOR_EACH_VALUE (struct block, block, &blocks->by_name)
       if (strcmp(block->is.label, path + strlen("/dev/mapper/")) == 0)
         return block;
-  if (!begins(path, "/dev/"))
+  if (!text_begins(path, "/dev/"))
     return NULL;
   /* A controller, nvme0, has a node too. */
   const char *name = path + strlen("/dev/");
-  return may_have_gone && (begins(name, "sd") || strchr(name + 1, 'n'))
+  return may_have_gone && (text_begins(name, "sd") || strchr(name + 1, 'n'))
              ? blocks_refer(blocks, name)
              : blocks_find(blocks, name);
 }
@@ -97,7 +95,7 @@ static bool has_local_controller(int folder, const char *name) {
 
   sysfs_list_open(&subsystem, folder, "%s/device", name);
   while (!transport[0] && sysfs_list_next(&subsystem))
-    if (begins(subsystem.name, "nvme"))
+    if (text_begins(subsystem.name, "nvme"))
       sysfs_text(transport, sizeof transport, subsystem.folder, "%s/transport",
                  subsystem.name);
   sysfs_list_close(&subsystem);
@@ -114,7 +112,7 @@ static int locate(int folder, const char *name, struct identity *is) {
   link[length] = '\0';
 
   const char *target = strstr(link, "/target");
-  if (begins(name, "nvme")) {
+  if (text_begins(name, "nvme")) {
     is->transport = "nvme";
     is->is_on_fabric =
         strstr(link, "/virtual/") && !has_local_controller(folder, name);
@@ -161,9 +159,9 @@ static int read_map(const struct sysfs_list *entry, struct identity *is) {
       sysfs_text(uuid, sizeof uuid, entry->folder, "%s/dm/uuid", entry->name);
   if (status)
     return status;
-  is->kind = begins(uuid, "mpath-") ? BLOCK_MULTIPATH
-             : begins(uuid, "part") ? BLOCK_PARTITION
-                                    : BLOCK_STACKED;
+  is->kind = text_begins(uuid, "mpath-") ? BLOCK_MULTIPATH
+             : text_begins(uuid, "part") ? BLOCK_PARTITION
+                                         : BLOCK_STACKED;
   if (is->kind == BLOCK_MULTIPATH && !is->wwid[0])
     take_wwid_from_uuid(is, uuid + strlen("mpath-"));
   return sysfs_text(is->label, LABEL_SIZE, entry->folder, "%s/dm/name",
@@ -209,7 +207,7 @@ static int read_block(struct blocks *blocks, const struct sysfs_list *entry) {
     return 0;
   if (is_disk_name(entry->name))
     return block->is.wwid[0] ? 0 : read_wwid(entry, &block->is);
-  status = begins(entry->name, "dm-") ? read_map(entry, &block->is) : 0;
+  status = text_begins(entry->name, "dm-") ? read_map(entry, &block->is) : 0;
   return status ? status : read_lower(blocks, entry, block);
 }
 
@@ -245,7 +243,7 @@ static int scan(struct blocks *blocks) {
   struct sysfs_list class;
 
   FOR_EACH_VALUE (struct block, block, &blocks->by_name) {
-    if (block->is.kind == BLOCK_STACKED && begins(block->name, "md"))
+    if (block->is.kind == BLOCK_STACKED && text_begins(block->name, "md"))
       FOR_EACH (lower, &block->lower)
         array_push(&legs, (struct leg){*lower, block});
     detach(block);
@@ -296,6 +294,12 @@ static void attach_mounts(struct blocks *blocks,
   blocks->mounts_generation = table->generation;
 }
 
+void blocks_follow_mounts(struct blocks *blocks,
+                          const struct mount_table *table) {
+  if (blocks->mounts_generation != table->generation)
+    attach_mounts(blocks, table);
+}
+
 /* Devices are looked at only after a uevent. A device is announced as gone just
  * before it goes, so the read after that looks once more. */
 int blocks_update(struct blocks *blocks, const struct mount_table *table) {
@@ -307,10 +311,10 @@ int blocks_update(struct blocks *blocks, const struct mount_table *table) {
       event == blocks->last_event;
   bool is_stale = !is_quiet || !blocks->is_settled;
   int status = is_stale ? scan(blocks) : 0;
-  if (is_stale || blocks->mounts_generation != table->generation)
+  if (is_stale) {
     attach_mounts(blocks, table);
-  if (is_stale)
     map_sweep(&blocks->by_name);
+  }
 
   blocks->is_settled = is_quiet && status == 0 && !memory_ran_out();
   blocks->last_event = event;

@@ -43,7 +43,8 @@ struct block {
 
   /* The number of the last read in which each of these held. */
   unsigned listed_at;  /* a session or a multipath map has it */
-  unsigned claimed_at; /* a file system or swap has it, in any namespace */
+  unsigned claimed_at; /* a file system has it, in any namespace */
+  unsigned swapped_at;
   unsigned opened_at;
   unsigned ext4_at;
 
@@ -69,6 +70,9 @@ struct blocks {
 
 /* Begins a read. Gives 0 or a negative errno. */
 int blocks_update(struct blocks *blocks, const struct mount_table *table);
+/* Call it before any block's `mounts` are used. */
+void blocks_follow_mounts(struct blocks *blocks,
+                          const struct mount_table *table);
 void blocks_clear(struct blocks *blocks);
 
 struct block *blocks_find(const struct blocks *blocks, const char *name);

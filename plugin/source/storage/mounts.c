@@ -62,7 +62,7 @@ static bool is_under_any(const string_list *folders, const char *point) {
 static void add_mount(struct mounts *mounts, struct map *sources,
                       const string_list *automounts,
                       const struct mount_entry *entry) {
-  struct mount fresh = {.device = entry->device};
+  struct mount fresh = {.device = entry->device, .pid = entry->pid};
 
   if (strncmp(entry->type, "nfs", 3) != 0 || !parse_options(entry, &fresh))
     return;
@@ -98,6 +98,25 @@ static void find_mixed_ports(struct mounts *mounts) {
     *port = mount->port;
   }
   map_clear(&ports);
+}
+
+/* The client lists its file systems, in whichever mount namespace they are:
+ * v4 c0000207 4e51 0:45 ... */
+int mounts_expect(struct hidden_mounts *hidden,
+                  const struct mount_table *table) {
+  char line[256];
+  char number[16];
+
+  FILE *volumes = fopen("/proc/self/net/nfsfs/volumes", "re");
+  if (!volumes)
+    return errno == ENOENT ? 0 : -errno;
+  while (fgets(line, sizeof line, volumes))
+    if (sscanf(line, "v%*s %*s %*s 0:%15[0-9]", number) == 1)
+      hidden_mounts_expect(hidden, table,
+                           makedev(0, (unsigned)strtoul(number, NULL, 10)));
+  int status = ferror(volumes) ? -EIO : 0;
+  fclose(volumes);
+  return status;
 }
 
 void mounts_update(struct mounts *mounts, const struct mount_table *table) {

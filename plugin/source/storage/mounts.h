@@ -1,8 +1,9 @@
-/* The NFS mounts over RDMA in this mount namespace. */
+/* The NFS mounts over RDMA. */
 #ifndef RDMA_CM_SESSIONS_MOUNTS_H
 #define RDMA_CM_SESSIONS_MOUNTS_H
 
 #include "consumer.h"
+#include "hidden_mounts.h"
 #include "mountstats.h"
 #include "rpc.h"
 
@@ -36,6 +37,7 @@ struct nfs_io {
   bool was_down;
   bool was_closed;
 
+  bool has_own_wait; /* a request that waits is known to be this mount's */
   nanoseconds waiting_since;
   unsigned sightings; /* of a waiting request, in reads since then */
   bool had_answers;   /* since then, though too few to explain the wait */
@@ -47,6 +49,7 @@ struct mount {
   char address[RPC_ADDRESS_SIZE];
   uint16_t port;
   dev_t device;
+  uint32_t pid;       /* as in its mount_entry */
   string_list points; /* its own and its binds', sorted */
   bool is_automount;
   bool needs_ticket; /* from Kerberos */
@@ -61,6 +64,9 @@ struct mounts {
   unsigned generation;  /* of the table that they are from */
 };
 
+/* Gives 0 or a negative errno. */
+int mounts_expect(struct hidden_mounts *hidden,
+                  const struct mount_table *table);
 void mounts_update(struct mounts *mounts, const struct mount_table *table);
 void mounts_clear(struct mounts *mounts);
 

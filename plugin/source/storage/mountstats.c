@@ -1,6 +1,7 @@
 #include "mounts.h"
 
 #include <libmount.h>
+#include <limits.h>
 
 static bool is_among(const char *name, const char *const *names) {
   while (*names && strcmp(name, *names) != 0)
@@ -65,31 +66,37 @@ static void add_line(struct mountstats *stats, char *line) {
 }
 
 /* device server:/data mounted on /data with fstype nfs4 statvers=1.1 */
-static struct mount *find_mount(struct map *by_folder, const char *line) {
+static struct mount *find_mount(struct map *by_folder, uint32_t pid,
+                                const char *line) {
+  char path[PATH_MAX];
+
   const char *point = strstr(line, " mounted on ");
   if (!point || !strstr(point, " with fstype nfs"))
     return NULL;
-
   char *folder = memory_checked(mnt_unmangle(point + strlen(" mounted on ")));
-  struct mount *mount =
-      folder ? map_find(by_folder, folder, strlen(folder) + 1) : NULL;
+  if (!folder)
+    return NULL;
+  if (pid)
+    snprintf(path, sizeof path, OTHER_ROOT "%s", pid, folder);
+  else
+    snprintf(path, sizeof path, "%s", folder);
   free(folder);
-  return mount;
+  return map_find(by_folder, path, strlen(path) + 1);
 }
 
-/* The file lists every mount of the host, and is made as it is read. So reading
- * ends after the last that matters. */
-int mountstats_read(struct map *by_folder) {
-  size_t left = map_count(by_folder);
+/* The file lists every mount of a namespace, and is made as it is read. So
+ * reading ends after the last that matters. */
+static int read_namespace(struct map *by_folder, uint32_t pid, size_t left) {
+  char path[sizeof "/proc/4294967295/mountstats"] = "/proc/self/mountstats";
   struct mountstats *stats = NULL;
   char *line = NULL;
   size_t size = 0;
 
-  FILE *file = fopen("/proc/self/mountstats", "re");
+  if (pid)
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/mountstats", pid);
+  FILE *file = fopen(path, "re");
   if (!file)
-    return -errno;
-  FOR_EACH_VALUE (struct mount, mount, by_folder)
-    mount->io.fresh.is_known = false;
+    return pid ? 0 : -errno; /* another process may just have ended */
   while (getline(&line, &size, file) > 0) {
     if (*line == '\t' && stats)
       add_line(stats, line);
@@ -97,7 +104,7 @@ int mountstats_read(struct map *by_folder) {
       continue;
     if (left == 0)
       break;
-    struct mount *mount = find_mount(by_folder, line);
+    struct mount *mount = find_mount(by_folder, pid, line);
     stats = mount ? &mount->io.fresh : NULL;
     if (stats) {
       left -= !stats->is_known;
@@ -107,5 +114,25 @@ int mountstats_read(struct map *by_folder) {
   int status = ferror(file) ? -EIO : 0;
   free(line);
   fclose(file);
+  return status;
+}
+
+int mountstats_read(struct map *by_folder) {
+  struct map counts = {0}; /* of mounts, by pid */
+  int status = 0;
+
+  FOR_EACH_VALUE (struct mount, mount, by_folder) {
+    size_t *count =
+        map_get(&counts, &mount->pid, sizeof mount->pid, sizeof *count);
+    if (count)
+      ++*count;
+    mount->io.fresh.is_known = false;
+  }
+  FOR_EACH_VALUE (size_t, count, &counts) {
+    uint32_t pid;
+    memcpy(&pid, map_key(count), sizeof pid);
+    status = status ? status : read_namespace(by_folder, pid, *count);
+  }
+  map_clear(&counts);
   return status;
 }

@@ -2,6 +2,7 @@
 #include "sessions.h"
 
 #include "configured/configured.h"
+#include "mounts.h"
 #include "target_ports.h"
 #include "volumes.h"
 
@@ -17,6 +18,7 @@ static const struct consumer *const consumers[] = {
 struct sessions {
   struct records records[LENGTH(consumers)];
   struct mount_table mount_table;
+  struct hidden_mounts hidden_mounts;
   struct volumes volumes;
   struct io io;
   struct map subsystems;
@@ -46,6 +48,7 @@ void sessions_free(struct sessions *sessions) {
   volumes_clear(&sessions->volumes);
   io_clear(&sessions->io);
   mount_table_clear(&sessions->mount_table);
+  hidden_mounts_clear(&sessions->hidden_mounts);
   map_clear(&sessions->subsystems);
   configured_clear(&sessions->configuration_files, &sessions->reading.storage);
   free(sessions->reading.storage.sessions.items);
@@ -115,6 +118,18 @@ static void note_fault(struct sessions *sessions, int status, const char *whose,
         &sessions->fault, status, "cannot read %s %s", whose, what);
 }
 
+static void read_mounts(struct sessions *sessions, nanoseconds now) {
+  struct mount_table *table = &sessions->mount_table;
+  struct hidden_mounts *hidden = &sessions->hidden_mounts;
+
+  note_fault(sessions, mount_table_update(table), "the", "table of mounts");
+  note_fault(sessions, volumes_begin(&sessions->volumes, table, hidden), "the",
+             "block devices");
+  note_fault(sessions, mounts_expect(hidden, table), "NFS", "mounts");
+  note_fault(sessions, hidden_mounts_update(hidden, table, now), "containers'",
+             "mounts");
+}
+
 const struct session_reading *sessions_read(struct sessions *sessions,
                                             nanoseconds now) {
   struct storage *storage = &sessions->reading.storage;
@@ -122,11 +137,7 @@ const struct session_reading *sessions_read(struct sessions *sessions,
   storage->sessions.count = 0;
   sessions->reading.fault = NULL;
   sessions->io.now = now;
-  note_fault(sessions, mount_table_update(&sessions->mount_table), "the",
-             "table of mounts");
-  note_fault(sessions,
-             volumes_begin(&sessions->volumes, &sessions->mount_table), "the",
-             "block devices");
+  read_mounts(sessions, now);
   for (size_t i = 0; i < LENGTH(consumers); i++)
     note_fault(sessions,
                read_consumer(sessions, consumers[i], &sessions->records[i]),

@@ -35,7 +35,7 @@ static int claim_swap(struct blocks *blocks) {
     struct block *block =
         blocks_refer_by_path(blocks, strsep(&line, " \t\\"), true);
     if (block)
-      block->claimed_at = blocks->read;
+      block->swapped_at = blocks->read;
   }
   return status == -ENOENT ? 0 : status;
 }
@@ -87,6 +87,7 @@ static void climb(struct blocks *blocks, struct block *block,
     strings_add(&usage->mounts, (*mount)->point);
   usage->is_open |= block->opened_at == blocks->read;
   usage->is_held |= block->is.kind == BLOCK_STACKED ||
+                    block->swapped_at == blocks->read ||
                     (block->claimed_at == blocks->read && !block->mounts.count);
 
   FOR_EACH (upper, &block->upper)

@@ -14,7 +14,8 @@ static bool is_loaded(const char *module) {
   return access(path, F_OK) == 0;
 }
 
-int volumes_begin(struct volumes *volumes, const struct mount_table *table) {
+int volumes_begin(struct volumes *volumes, const struct mount_table *table,
+                  struct hidden_mounts *hidden) {
   FOR_EACH_VALUE (struct known_volume, known, &volumes->by_name) {
     known->was_over_rdma = known->is_listed && known->is_over_rdma;
     known->is_listed = known->is_orphan = known->is_over_rdma = false;
@@ -28,6 +29,9 @@ int volumes_begin(struct volumes *volumes, const struct mount_table *table) {
     return 0;
   int status = blocks_update(&volumes->blocks, table);
   int claims_status = usage_find_claims(&volumes->blocks);
+  FOR_EACH_VALUE (struct block, block, &volumes->blocks.by_name)
+    if (block->claimed_at == volumes->blocks.read && block->is.number)
+      hidden_mounts_expect(hidden, table, block->is.number);
   return status ? status : claims_status;
 }
 
@@ -253,6 +257,8 @@ static void describe(struct known_volume *known) {
 
 int volumes_follow(struct volumes *volumes, struct mount_table *table,
                    bool is_whole) {
+  if (volumes->has_disks)
+    blocks_follow_mounts(&volumes->blocks, table);
   int status = add_blocks(volumes);
   follow_listed(volumes);
   join_by_wwid(&volumes->by_name);

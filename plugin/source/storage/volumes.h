@@ -3,6 +3,7 @@
 #define RDMA_CM_SESSIONS_VOLUMES_H
 
 #include "consumer.h"
+#include "hidden_mounts.h"
 #include "known_volume.h"
 
 /* Zeroed, it is empty. */
@@ -18,7 +19,8 @@ struct volumes {
 /* A read begins, adds each record, follows the volumes up to their mounts, and
  * publishes them. What that puts in `storage` is valid until the next read.
  * Those with a result give 0 or a negative errno. */
-int volumes_begin(struct volumes *volumes, const struct mount_table *table);
+int volumes_begin(struct volumes *volumes, const struct mount_table *table,
+                  struct hidden_mounts *hidden);
 void volumes_add(struct volumes *volumes, const struct record *record);
 /* `is_whole` says that every session could be listed. */
 int volumes_follow(struct volumes *volumes, struct mount_table *table,

@@ -2,6 +2,7 @@
 
 A scene must end with I/O that works or fails: nothing can undo one that hangs.
 """
+import contextlib
 import os
 import time
 from pathlib import Path
@@ -23,6 +24,14 @@ class Disk:
 
     def hang(self):
         shell(f"hang_disk {self.name}")
+
+    @contextlib.contextmanager
+    def hanging(self):
+        self.hang()
+        try:
+            yield time.time()
+        finally:
+            self.mend()
 
     def fail(self):
         shell(f"fail_disk {self.name}")

@@ -1,5 +1,4 @@
 """I/O that hangs or fails while every connection is up. A writer is judge."""
-import contextlib
 import os
 import subprocess
 import time
@@ -40,15 +39,6 @@ def shorten_timeouts():
             path.write_text(str(TIMEOUT * 1000))
 
 
-@contextlib.contextmanager
-def hanging(disk):
-    disk.hang()
-    try:
-        yield time.time()
-    finally:
-        disk.mend()
-
-
 def stays_quiet_for(pager, seconds):
     end = time.time() + seconds
     pager.daemon.read_until(lambda read: read.time > end - pager.after - 1.5)
@@ -82,7 +72,7 @@ def test_io_stalls_when_the_targets_disk_hangs(lab, transport):
     # The target is in this guest too, and cannot let go of its old IDs.
     pager = Pager(lab, "StuckAfter 600")
 
-    with hanging(disk) as since:
+    with disk.hanging() as since:
         page = pager.page("io_stalled", "FAILURE", "/srv/pg", ADDRESS,
                           "not answered")
         assert_problem(page, impact="stopped", mounts=["/srv/pg"])
@@ -98,7 +88,7 @@ def test_io_stalls_when_the_targets_disk_hangs(lab, transport):
 def test_the_command_alone_finds_that_io_stalls(lab, transport):
     disk = Disk(lab)
     writer = mount_over(lab, transport, disk).writer()
-    with hanging(disk):
+    with disk.hanging():
         found_alone("io_stalled", seconds=10)
     writer.await_success()
     assert problems(status=0, seconds=2) == {}
@@ -116,7 +106,7 @@ def test_one_of_two_paths_hangs_and_the_kernel_moves_the_io(lab):
     writer = Writer(lab, Multipath(lab, *(p.device for p in paths)).device)
     on_call = OnCall(lab, "StuckAfter 600")
 
-    with hanging(disks[0]) as since:
+    with disks[0].hanging() as since:
         on_call.daemon.read_until(lambda _: writer.hangs_since(since + 1)
                                   and time.time() > since + 10)
         writer.await_success()

@@ -176,7 +176,7 @@ static bool is_mounted(const struct file *file, const struct configured *entry,
 
   size_t length = length_without_slash(entry->target);
   FOR_EACH (mount, &mounts->entries)
-    if (length_without_slash(mount->source) == length &&
+    if (!mount->pid && length_without_slash(mount->source) == length &&
         memcmp(mount->source, entry->target, length) == 0 &&
         !is_named(file, mount->point))
       return true;
