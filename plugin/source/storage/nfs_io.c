@@ -1,5 +1,6 @@
-/* Judges the requests of NFS mounts, and decides when one needs a look. Only a
- * transport knows that a request waits, and only a mount what has ended. */
+/* Judges the requests of NFS mounts, and decides when one needs a look. A
+ * transport shows that a request waits, and a mount's counters what has ended.
+ */
 #include "io.h"
 #include "mounts.h"
 
@@ -20,6 +21,7 @@ enum {
 struct server {
   uint64_t change[NFS_COUNTS];
   bool is_gone;
+  bool has_an_owned_wait; /* some mount has `has_own_wait` */
 };
 
 static uint64_t change_of(const struct mount *mount, int which) {
@@ -92,6 +94,10 @@ static bool needs_look(const struct mount *mount, const struct look *look,
                                                : DAMAGED_LOOK_SECONDS));
   if (!mount->carriage.is_seen && may_be_silent(mount, now))
     return true;
+  /* A container can hold a copy of a mount that it never uses. */
+  if (mount->pid)
+    return own->last.is_known ? change_of(mount, NFS_HANDLE_ERRORS)
+                              : count[NFS_HANDLE_ERRORS];
   if (!own->last.is_known)
     return count[NFS_HANDLE_ERRORS] ||
            (!mount->is_automount &&
@@ -124,17 +130,36 @@ static void ask_for_look(struct mount *mount, struct look *look,
 
 /* While writes hang, `df` and the like may still have their answers. Requests
  * that kept the transport busy for under a fiftieth of the time cannot explain
- * why one is found waiting at six reads in a row. Answers to mounts that are
- * out of sight, such as a pod's, cannot be weighed, and so count. */
+ * why one is found waiting at six reads in a row. */
+static bool explains_a_wait(uint64_t answer_bytes, uint64_t milliseconds,
+                            nanoseconds interval) {
+  return answer_bytes &&
+         milliseconds * (SECOND / 1000) * 100 >= interval * BUSY_PERCENT;
+}
+
+static bool is_busy(const struct mount *mount, nanoseconds now) {
+  return explains_a_wait(change_of(mount, NFS_ANSWER_BYTES),
+                         change_of(mount, NFS_MILLISECONDS),
+                         now - mount->io.read_at);
+}
+
+/* Answers to mounts that are out of sight cannot be weighed, and so count. */
+static bool is_server_busy(const struct mount *mount,
+                           const struct server *server, nanoseconds now) {
+  return explains_a_wait(server->change[NFS_ANSWER_BYTES],
+                         server->change[NFS_MILLISECONDS],
+                         now - mount->io.read_at) ||
+         change_of(mount, NFS_RECEIVES) > server->change[NFS_ENDED] + 1;
+}
+
+/* A request that is not known to be any mount's is taken for each one's. */
 static bool follow_wait(struct mount *mount, const struct server *server,
                         bool is_waiting, nanoseconds now) {
   struct nfs_io *own = &mount->io;
-  bool has_answers = server->change[NFS_ANSWER_BYTES] > 0;
-  nanoseconds busy = server->change[NFS_MILLISECONDS] * (SECOND / 1000);
+  bool has_answers = own->has_own_wait ? change_of(mount, NFS_ANSWER_BYTES)
+                                       : server->change[NFS_ANSWER_BYTES];
+  bool has_progress = !own->has_own_wait && is_server_busy(mount, server, now);
 
-  bool has_progress =
-      (has_answers && busy * 100 >= (now - own->read_at) * BUSY_PERCENT) ||
-      change_of(mount, NFS_RECEIVES) > server->change[NFS_ENDED] + 1;
   if (!is_waiting || has_progress || !own->waiting_since) {
     own->waiting_since = is_waiting ? now : 0;
     own->sightings = 1;
@@ -187,7 +212,8 @@ static void follow_mount(struct mount *mount, const struct server *server,
 
   /* A hard mount ends a timeout by connecting again. */
   bool is_waiting =
-      carriage->is_waiting ||
+      (carriage->is_waiting &&
+       (own->has_own_wait || !server->has_an_owned_wait)) ||
       (own->waiting_since && look->is_postponed && !has_answers) ||
       (!carriage->is_seen && look->unanswered_since && !has_answers);
   bool is_stalled = follow_wait(mount, server, is_waiting, now);
@@ -238,8 +264,13 @@ int nfs_io_follow(struct io *io, struct map *by_folder) {
       infer_carriage(mount, io->now);
     for (int which = 0; server && which < NFS_COUNTS; which++)
       server->change[which] += change_of(mount, which);
-    if (server && look)
+    mount->io.has_own_wait = mount->carriage.is_waiting &&
+                             !is_busy(mount, io->now) &&
+                             rpc_has_task_of(mount->device);
+    if (server && look) {
       server->is_gone |= look->unanswered_since != 0;
+      server->has_an_owned_wait |= mount->io.has_own_wait;
+    }
   }
   FOR_EACH_VALUE (struct mount, mount, by_folder) {
     const struct server *server = server_of(&servers, mount);

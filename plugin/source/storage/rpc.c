@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
 #define SWITCHES "/sys/kernel/sunrpc/xprt-switches"
 #define CLIENTS "/sys/kernel/debug/sunrpc/rpc_clnt"
@@ -189,6 +191,26 @@ int rpc_judge(struct rpc_switch *found) {
     if (are_waiting && transport->state == RPC_IDLE)
       transport->state = RPC_CONNECTING;
   return status;
+}
+
+/* Each mount has a client of its own, whose tasks debugfs lists from the
+ * oldest. The list is locked while it is read, so little of it is. A task that
+ * waits for a ticket, or was told to try later, does not wait for the server.
+ */
+bool rpc_has_task_of(dev_t device) {
+  char path[64];
+  char link[128] = "";
+  char task[256];
+
+  snprintf(path, sizeof path, "/sys/fs/nfs/0:%u/nfs_client", minor(device));
+  const char *client = readlinkat(AT_FDCWD, path, link, sizeof link - 1) < 0
+                           ? NULL
+                           : strrchr(link, '-'); /* ../rpc-clients/clnt-12 */
+  if (!client || sysfs_text(task, sizeof task, AT_FDCWD, CLIENTS "/%lx/tasks",
+                            strtoul(client + 1, NULL, 10)))
+    return false;
+  *strchrnul(task, '\n') = '\0';
+  return strstr(task, "q:xprt_") || strstr(task, "Slot table");
 }
 
 bool rpc_has_waiting_task(const char *address, uint16_t port) {

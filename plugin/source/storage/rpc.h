@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "rdma_cm/facts.h"
 
+#include <sys/types.h>
+
 enum { RPC_ADDRESS_SIZE = 64 }; /* with room for a zone */
 
 /* Of two switches that lead to one address, the later state counts. Only a
@@ -54,6 +56,10 @@ void rpc_clear(struct rpc *rpc);
 /* Gives each transport the state of its address. Call it only for a switch that
  * is known to be in use. */
 int rpc_judge(struct rpc_switch *found);
+
+/* Whether the mount with this device has a request waiting for its server.
+ * False too before Linux 6.5, and if debugfs cannot be read. */
+bool rpc_has_task_of(dev_t device);
 
 /* Asks debugfs, for kernels that have no transports in sysfs. False too if that
  * cannot be read. */

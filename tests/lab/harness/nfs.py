@@ -7,7 +7,7 @@ EXPORT = "/run/nfs/export"
 
 class NfsServer:
     def __init__(self, lab, disk):
-        self._lab, self._disk = lab, disk
+        self._lab, self._exports = lab, 0
         # As systemd does on a real host.
         lab.shell("mount -t debugfs debugfs /sys/kernel/debug",
                   undo="umount -l /sys/kernel/debug")
@@ -36,6 +36,17 @@ class NfsServer:
     def export(self):
         shell("exportfs -i -o rw,fsid=0,insecure,no_root_squash"
               f" {ADDRESS}:{EXPORT}")
+
+    def add_export(self, folder, disk):
+        """Another file system, which a mount names by `folder`."""
+        path = f"{EXPORT}/{folder}"
+        self._exports += 1
+        self._lab.shell(
+            f"mkdir {path} && {MKFS['ext4'].format(disk.path)} &&"
+            f" mount {disk.path} {path} && exportfs -i {ADDRESS}:{path}"
+            f" -o rw,fsid={self._exports},insecure,no_root_squash",
+            undo=f"exportfs -u {ADDRESS}:{path}; exportfs -f;"
+            f" umount -l {path}")
 
     def mount(self, point="/srv/pg", version="4.2", port=20049, folder=""):
         return NfsMount(self._lab, point, version, port, folder)
