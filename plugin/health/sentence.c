@@ -37,16 +37,16 @@ void say_names(char sentence[SENTENCE_SIZE], const string_list *names) {
 
 void say_volumes(char sentence[SENTENCE_SIZE], const string_list *mounts,
                  const string_list *volumes) {
-  /* An NFS volume is named by its mount point. */
-  bool has_both = mounts->count && volumes->count &&
-                  strcmp(mounts->items[0], volumes->items[0]) != 0;
+  string_list disks = *volumes;
 
-  say_names(sentence,
-            mounts->count && (has_both || !volumes->count) ? mounts : volumes);
-  if (!has_both)
+  /* An NFS volume is named by its mount point, and so sorts first. */
+  for (; disks.count && *disks.items[0] == '/'; disks.count--)
+    disks.items++;
+  say_names(sentence, mounts->count ? mounts : volumes);
+  if (!mounts->count || !disks.count)
     return;
   say_more(sentence, " (");
-  say_names(sentence, volumes);
+  say_names(sentence, &disks);
   say_more(sentence, ")");
 }
 
