@@ -145,6 +145,18 @@ struct target_port {
   enum server_kind server;
 };
 
+/* Why an NVMe controller has just been removed, by the kernel's log. */
+struct removal {
+  char session[16];
+  enum removal_reason {
+    REMOVAL_UNKNOWN,
+    REMOVAL_GIVEN_UP,
+    REMOVAL_ASKED_FOR /* by someone on this host, or by its device's driver */
+  } reason;
+};
+
+typedef ARRAY(struct removal) removal_list;
+
 /* What the storage consumers have, and so what the host is meant to have. */
 struct storage {
   ARRAY(const struct session *) sessions;
@@ -156,8 +168,9 @@ struct storage {
   bool may_be_short; /* any of the lists above */
   ARRAY(struct configured) configured;
   bool is_configuration_unknown; /* a file that could be read now cannot */
-  string_list warnings;   /* of what this read has skipped in those files */
-  string_list denied_by;  /* targets that have just turned down this host */
+  string_list warnings;  /* of what this read has skipped in those files */
+  string_list denied_by; /* targets that have just turned down this host */
+  removal_list removals;
   const char *blind_spot; /* what cannot be seen of I/O, and why; or NULL */
   ARRAY(struct target_port) target_ports;
 };

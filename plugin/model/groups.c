@@ -285,6 +285,18 @@ static void mark_left_overs(const struct tracker *tracker) {
     }
 }
 
+static void count_volume_ids(const struct tracker *tracker,
+                             const struct group_entry *entry) {
+  const uint32_t numbers[] = {PORT_ANY, entry->example->id.port};
+
+  for (size_t i = 0; i < LENGTH(numbers); i++) {
+    struct link_record *record =
+        link_find(tracker, entry->device->identity, numbers[i]);
+    if (record)
+      record->volume_ids += entry->ids;
+  }
+}
+
 void groups_join(struct tracker *tracker) {
   size_t place = 0;
   bool has_surplus = false;
@@ -298,6 +310,8 @@ void groups_join(struct tracker *tracker) {
     join(tracker);
 
   FOR_EACH (entry, &tracker->groups) {
+    bool have_all_a_volume = !entry->has_several_sources;
+
     entry->surplus = surplus_of(entry, &tracker->shown.items[place]);
     has_surplus |= entry->surplus > 0;
     for (size_t i = 0; i < entry->group.session_count; i++) {
@@ -305,7 +319,10 @@ void groups_join(struct tracker *tracker) {
       learn_from_ids(record, entry);
       follow_device(tracker, record);
       record->was_joined = true;
+      have_all_a_volume &= record->volumes > 0;
     }
+    if (entry->ids && have_all_a_volume)
+      count_volume_ids(tracker, entry);
   }
   if (has_surplus)
     mark_left_overs(tracker);

@@ -56,8 +56,6 @@ static struct link_record *link_get(struct tracker *tracker,
   return record;
 }
 
-/* The IDs were read first. So if the port is active now, they are those that it
- * held while it was. */
 static void update_port(struct tracker *tracker, const struct device *device,
                         const struct port *port, bool is_renamed,
                         bool has_moved) {
@@ -76,10 +74,7 @@ static void update_port(struct tracker *tracker, const struct device *device,
     record->has_been_active = record->held_ids = false;
   if (link->is_known)
     link->is_down = port->is_down;
-  if (link->is_known && !port->is_down) {
-    record->has_been_active = true;
-    record->held_ids = port->ids > 0;
-  }
+  record->has_been_active |= link->is_known && !port->is_down;
 }
 
 /* The clock is the seed, so that none is given again after a restart. */
@@ -92,7 +87,6 @@ static uint64_t new_identity(struct tracker *tracker) {
 static void update_device(struct tracker *tracker, struct device *device) {
   const char *netns = device->netns ? device->netns : "";
   bool is_new = !device->identity;
-  bool has_connections = false;
 
   if (is_new)
     device->identity = new_identity(tracker);
@@ -113,13 +107,9 @@ static void update_device(struct tracker *tracker, struct device *device) {
   if (has_moved)
     snprintf(record->netns, sizeof record->netns, "%s", netns);
 
-  FOR_EACH (port, &device->ports) {
-    has_connections |= port->connected_ids > 0;
+  FOR_EACH (port, &device->ports)
     if (port->state != NOT_THERE)
       update_port(tracker, device, port, is_renamed, has_moved);
-  }
-  if (device->reading == READING_FRESH)
-    record->had_connections = has_connections;
 }
 
 /* What another reader could see, or an earlier configuration, has not vanished
@@ -149,7 +139,8 @@ void links_update(struct tracker *tracker) {
     record->link.device = NULL;
     record->link.port = NULL;
     record->link.is_known = false;
-    record->sessions = record->sessions_down = record->session_ids = 0;
+    record->sessions = record->sessions_down = 0;
+    record->session_ids = record->volume_ids = 0;
     record->is_wanted = false;
   }
   identify(tracker, is_the_same);
@@ -196,21 +187,47 @@ static void count_sessions(struct tracker *tracker) {
   }
 }
 
+/* A hang-up that has crossed the link came before the link went down. */
+static bool were_all_hung_up(const struct link_record *record,
+                             const struct exchange *exchange) {
+  return record->connected_ids && !record->link.port->ids &&
+         exchange->hang_ups_answered + exchange->peer_hang_ups >=
+             record->connected_ids;
+}
+
+/* The IDs were read first. So if the port is active now, they are those that it
+ * held while it was. Storage is remembered by its sessions, and not here. */
+static void note_users(struct link_record *record,
+                       const struct exchange *exchange) {
+  struct link *link = &record->link;
+
+  if (!link->is_down) {
+    record->held_ids = link->port->ids > record->volume_ids;
+    link->has_other_clients = link->port->clients > record->session_ids;
+  } else if (were_all_hung_up(record, exchange)) {
+    record->held_ids = false;
+  }
+  record->connected_ids = link->is_down ? 0 : link->port->connected_ids;
+}
+
 /* A port that is down may have killed its users, so it stays in use without
  * them, until it is active again or is forgotten. */
 static void settle_port(struct tracker *tracker, struct link_record *record,
                         struct link_record *device) {
   struct link *link = &record->link;
   const struct port *port = link->port;
+  struct exchange exchange = {0};
   bool has_users =
-      record->sessions || (port && port->ids) ||
+      record->sessions || (port && port->ids > record->volume_ids) ||
       (port && record->has_been_active && link->device->has_programs);
 
   /* After a reload of the driver, the port is new and has never held an ID. */
   record->held_ids |= (!port || device->back_at == tracker->reading->time) &&
                       link->is_down && link->is_in_use;
-  if (port && link->is_known && !link->is_down)
-    link->has_other_clients = port->clients > record->session_ids;
+  exchange_add(&exchange, port);
+  record->had_retries = exchange.stray_requests > 0;
+  if (port && link->is_known)
+    note_users(record, &exchange);
   link->is_gone = device->link.is_gone;
   link->is_only_remembered = link->is_down && !has_users && record->held_ids;
   note_presence(tracker, &record->absence, !link->is_only_remembered);
@@ -228,10 +245,6 @@ static void settle_port(struct tracker *tracker, struct link_record *record,
   link->is_in_use = has_users || record->held_ids;
   device->link.is_in_use |= link->is_in_use && link->is_down;
   device->link.has_other_clients |= link->has_other_clients;
-
-  struct exchange exchange = {0};
-  exchange_add(&exchange, port);
-  record->had_retries = exchange.stray_requests > 0;
 }
 
 /* ForgetAfter ends the wait for a device, but not while storage is gone with
@@ -241,6 +254,13 @@ static void settle_device(struct tracker *tracker, struct link_record *record) {
   struct link *link = &record->link;
   nanoseconds limit = record->is_wanted ? NEVER : settings->remember_for;
 
+  if (link->device && link->device->reading == READING_FRESH) {
+    size_t connected_ids = 0;
+
+    FOR_EACH (port, &link->device->ports)
+      connected_ids += port->connected_ids;
+    record->had_connections = connected_ids > record->volume_ids;
+  }
   link->is_in_use |= record->had_connections || record->sessions;
   link->is_only_remembered = link->is_gone;
   note_presence(tracker, &record->absence, !link->is_gone);

@@ -40,6 +40,7 @@ static void take(struct tracker *tracker, struct session_record *record,
   index_put(&tracker->sessions_by_source, (uintptr_t)source, record);
   note_presence(tracker, &record->absence, true);
   record->presence = PRESENCE_LISTED;
+  record->removal = REMOVAL_UNKNOWN;
   record->is_restored = false;
   record->source = source;
   if (tracked->is_down)
@@ -164,6 +165,22 @@ static bool has_a_neighbour_down(const struct tracker *tracker,
   return false;
 }
 
+/* The log is read after the sessions, so it can tell of one that is listed. */
+static void take_removals(struct tracker *tracker) {
+  FOR_EACH (removal, &tracker->reading->storage.removals)
+    FOR_EACH_RECORD (struct session_record, record, &tracker->sessions)
+      if (record->presence == PRESENCE_LISTED &&
+          strcmp(record->name, removal->session) == 0)
+        record->removal = removal->reason;
+}
+
+/* To disconnect a dead path of a volume that is in use is a step of its repair,
+ * and does not retire it. */
+static bool was_disconnected(const struct session_record *record) {
+  return record->removal == REMOVAL_ASKED_FOR &&
+         !(record->tracked.unusable_since && record->is_wanted);
+}
+
 /* A session can go in the middle of a read, after its device and its port's
  * messages were read. So one that went from up is judged by the next read too.
  */
@@ -176,8 +193,9 @@ static enum presence judge_absence(const struct tracker *tracker,
 
   if (!tracked->session.is_removed_by_kernel || tracked->session.is_discovery)
     return PRESENCE_ENDED;
-  if (tracked->is_down || is_denied(tracker, record) ||
-      (is_first && port && port->link.is_down) ||
+  if (record->removal == REMOVAL_GIVEN_UP || is_denied(tracker, record) ||
+      (!was_disconnected(record) &&
+       (tracked->is_down || (is_first && port && port->link.is_down))) ||
       (went_with_its_device(tracker, record) &&
        (is_first || !record->has_left_its_device)))
     return PRESENCE_LOST;
@@ -186,14 +204,16 @@ static enum presence judge_absence(const struct tracker *tracker,
 
   if (is_first) {
     record->last_messages = (struct exchange){0};
-    record->has_left_its_device =
-        port->link.device && port->link.device->closed.count;
+    record->has_left_its_device = !tracked->is_down && !port->link.is_down &&
+                                  port->link.device &&
+                                  port->link.device->closed.count;
     record->had_other_retries = port->had_retries;
   }
   exchange_add(&record->last_messages, port->link.port);
   if (is_first)
     return PRESENCE_LEAVING;
-  if (!exchange_shows_a_loss(&record->last_messages, tracked->ids,
+  if (was_disconnected(record) ||
+      !exchange_shows_a_loss(&record->last_messages, tracked->ids,
                              record->had_other_retries ||
                                  has_a_neighbour_down(tracker, record)))
     return PRESENCE_ENDED;
@@ -231,6 +251,7 @@ static void follow_absence(struct tracker *tracker,
 
 void sessions_update(struct tracker *tracker) {
   take_listing(tracker);
+  take_removals(tracker);
   FOR_EACH_RECORD (struct session_record, record, &tracker->sessions) {
     const struct session *source = record->source;
     struct session *session = &record->tracked.session;

@@ -17,9 +17,10 @@ struct absence {
 struct link_record {
   struct link link;
   struct absence absence;
-  size_t sessions; /* in this read, as are the next three */
+  size_t sessions; /* in this read, as are the next four */
   size_t sessions_down;
   size_t session_ids;
+  size_t volume_ids;  /* of those sessions that lead to a volume */
   bool is_wanted;     /* as one of those sessions is */
   enum ending ending; /* once it is to be dropped */
 
@@ -27,14 +28,15 @@ struct link_record {
   uint64_t generation;
   uint32_t index;
   char netns[DEVICE_NAME_SIZE];
-  uint32_t resets;     /* how often it has vanished */
-  nanoseconds back_at; /* when it last came back */
-  bool had_connections;
+  uint32_t resets;      /* how often it has vanished */
+  nanoseconds back_at;  /* when it last came back */
+  bool had_connections; /* other than `volume_ids` */
 
   /* Of a port. */
   bool has_been_active;
-  bool held_ids;    /* when it was last active */
-  bool had_retries; /* attempts came and went on it before the last read */
+  bool held_ids;        /* other than `volume_ids`, when it was last active */
+  size_t connected_ids; /* if it was active at the last read; or 0 */
+  bool had_retries;     /* attempts came and went on it before the last read */
 };
 
 /* Counts of a port's CM messages, over some reads. */
@@ -97,6 +99,7 @@ struct session_record {
   bool is_configured; /* as the last read found */
 
   /* While it is leaving. */
+  enum removal_reason removal;
   struct exchange last_messages;
   bool has_left_its_device; /* its IDs went while that was still there */
   bool had_other_retries;

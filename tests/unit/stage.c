@@ -134,6 +134,7 @@ static void add_sessions(struct reading *reading) {
   if (!stage.session_fault)
     add_volumes(storage);
   add_configured(storage);
+  storage->removals = (removal_list){&stage.removal, !!stage.removal.reason, 1};
   storage->target_ports.items = &stage.target_port;
   storage->target_ports.count = stage.target_port.subsystem != NULL;
 }
@@ -241,6 +242,12 @@ void stage_drop(struct staged *staged) {
   ++*stage_count(staged, MESSAGES_RECEIVED, MESSAGE_REJ);
 }
 
+void stage_removal(struct staged *staged, enum removal_reason reason) {
+  stage_remove(staged);
+  memcpy(stage.removal.session, staged->name, sizeof staged->name);
+  stage.removal.reason = reason;
+}
+
 void set_port_down(struct model_device *device, uint32_t port, bool is_down) {
   device->down_ports &= ~(1U << port);
   device->down_ports |= (uint32_t)is_down << port;
@@ -250,6 +257,7 @@ void stage_read(unsigned seconds) {
   rig_read_after(seconds);
   memset(stage.messages, 0, sizeof stage.messages);
   stage.denied_by = NULL;
+  stage.removal.reason = REMOVAL_UNKNOWN;
 }
 
 void read_for(unsigned seconds) {

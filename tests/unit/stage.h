@@ -42,7 +42,8 @@ extern struct stage {
   size_t volume_count;
   struct configured configured[4];
   size_t configured_count;
-  const char *denied_by; /* for the next read */
+  const char *denied_by; /* for the next read, as is the next */
+  struct removal removal;
   struct staged sessions[MOST_SESSIONS];
   size_t count;
   const char *session_fault;
@@ -75,6 +76,9 @@ void stage_remove(struct staged *staged);
  */
 void stage_disconnect(struct staged *staged);
 void stage_drop(struct staged *staged);
+
+/* It goes, and the kernel's log says why. */
+void stage_removal(struct staged *staged, enum removal_reason reason);
 
 /* The count, on its port, for the next read. */
 uint64_t *stage_count(const struct staged *staged, enum message_group group,

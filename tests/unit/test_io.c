@@ -344,6 +344,36 @@ TEST(a_refusal_is_told_once) {
   assert_int_equal(read_storage()->storage.denied_by.count, 0);
 }
 
+static void log_of_nvme(const char *text) {
+  char record[128];
+
+  snprintf(record, sizeof record, "6,7,9,-;nvme nvme0: %s", text);
+  log_text(record);
+}
+
+static enum removal_reason remove_nvme(void) {
+  log_of_nvme("Removing ctrl: NQN \"nqn.disk\"");
+  const removal_list *removals = &read_storage()->storage.removals;
+  assert_int_equal(removals->count, 1);
+  assert_string_equal(removals->items[0].session, "nvme0");
+  return removals->items[0].reason;
+}
+
+TEST(a_controller_was_given_up_if_no_next_try_was_announced) {
+  add_nvme(1);
+  log_of_nvme("starting error recovery");
+  read_storage();
+  assert_int_equal(remove_nvme(), REMOVAL_GIVEN_UP);
+  assert_int_equal(remove_nvme(), REMOVAL_ASKED_FOR);
+
+  log_of_nvme("Failed reconnect attempt 1/60");
+  log_of_nvme("Reconnecting in 10 seconds...");
+  log_text("6,7,9,-;nvme nvme1: Failed reconnect attempt 60");
+  assert_int_equal(remove_nvme(), REMOVAL_ASKED_FOR);
+  log_of_nvme("Failed reconnect attempt 60");
+  assert_int_equal(remove_nvme(), REMOVAL_GIVEN_UP);
+}
+
 static void nfs_write(void) { nfs.writes++; }
 static void nfs_df(void) { nfs.statfs++; }
 static void nfs_pod_works(void) { nfs.pods += 2; }
@@ -366,6 +396,25 @@ TEST(a_pods_requests_do_not_stall_an_idle_nfs_mount) {
   add_nfs();
   nfs.waiting = 1;
   check("??????????", nfs_pod_works);
+}
+
+static void set_task(const char *queue) {
+  put_text("sys/kernel/debug/sunrpc/rpc_clnt/1a/tasks",
+           "7 0880 0 0x1a 0x9 0 ops nfsv4 WRITE a:call_status q:%s\n"
+           "8 0880 0 0x1a 0x0 0 ops nfsv4 WRITE a:call_status q:none",
+           queue);
+}
+
+TEST(nfs_stalls_beside_a_busy_mount_if_the_request_is_its_own) {
+  add_nfs();
+  put_link("../../../kernel/sunrpc/rpc-clients/clnt-26",
+           "sys/fs/nfs/0:45/nfs_client");
+  nfs.waiting = 1;
+  set_task("delayq");
+  check("??????????", nfs_pod_works);
+  set_task("xprt_pending");
+  check("???????SS", nfs_pod_works);
+  check("ww", nfs_write);
 }
 
 TEST(nfs_writes_fail_but_not_in_a_grace_period) {
@@ -417,6 +466,8 @@ int main(void) {
       CASE(without_the_log_scsi_still_counts_its_errors),
       CASE(a_session_that_cannot_send_its_pings_is_down),
       CASE(a_refusal_is_told_once),
+      CASE(a_controller_was_given_up_if_no_next_try_was_announced),
+      CASE(nfs_stalls_beside_a_busy_mount_if_the_request_is_its_own),
       CASE(nfs_stalls_though_df_has_its_answers),
       CASE(a_pods_requests_do_not_stall_an_idle_nfs_mount),
       CASE(nfs_writes_fail_but_not_in_a_grace_period),

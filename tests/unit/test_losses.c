@@ -91,6 +91,99 @@ TEST(a_loss_between_two_reads_pages_and_a_disconnect_does_not) {
   assert_contains(pager.last.message, "I/O on nvme1n1 has stopped");
 }
 
+TEST(the_log_tells_of_a_loss_that_no_count_shows) {
+  struct staged *disk = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+
+  read_for(30);
+  stage_removal(disk, REMOVAL_GIVEN_UP);
+  stage_set(disk, SESSION_UP); /* the log is read last */
+  read_for(10);
+  stage_remove(disk);
+  read_for(100);
+  assert_told(1, 0);
+  assert_contains(pager.last.message, "is lost");
+}
+
+TEST(to_disconnect_a_dead_path_retires_it_only_if_nothing_uses_it) {
+  struct staged *unused = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+  struct staged *used = add_disk("192.0.2.8", "nqn.b", "nvme1n1");
+
+  add_disk("192.0.2.9", "nqn.b", "nvme1n1");
+  stage_mount("nvme1n1", "/srv/pg");
+  read_for(30);
+  stage_set(unused, SESSION_DOWN);
+  stage_set(used, SESSION_DOWN);
+  read_for(60);
+  assert_told(2, 0);
+  stage_removal(unused, REMOVAL_ASKED_FOR);
+  read_for(10);
+  stage_removal(used, REMOVAL_ASKED_FOR);
+  read_for(600);
+  assert_told(2, 1);
+  assert_contains(only_problem(rig.report)->message, "/srv/pg");
+}
+
+/* The driver asks for that, and the device is seen to go a read later. */
+TEST(a_controller_that_goes_with_its_device_was_not_disconnected) {
+  for (int was_down = 0; was_down < 2; was_down++) {
+    stage.count = 0;
+    struct staged *disk = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+    read_for(30);
+    stage_set(disk, was_down ? SESSION_DOWN : SESSION_UP);
+    read_for(10);
+    set_port_down(device, 1, !was_down);
+    stage_removal(disk, REMOVAL_ASKED_FOR);
+    read_for(10);
+    model_remove_device(device);
+    device = model_add_device("dev", 2);
+    read_for(600);
+    assert_int_equal(only_problem(rig.report)->cause, CAUSE_REMOVED);
+    rig_forget("all");
+    read_for(60);
+  }
+}
+
+TEST(storage_that_is_ended_just_before_its_port_or_device_is_quiet) {
+  struct staged *disk = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+  struct staged *mount =
+      stage_session("rpcrdma", device, 2, "192.0.2.8", "a:/", "/a");
+
+  read_for(30);
+  stage_removal(disk, REMOVAL_ASKED_FOR);
+  set_port_down(device, 1, true);
+  read_for(100);
+  stage_remove(mount);
+  model_remove_device(device);
+  read_for(100);
+  assert_told(0, 0);
+}
+
+TEST(a_port_is_quiet_only_if_all_its_connections_were_hung_up_in_time) {
+  for (uint64_t answered = 2; answered > 0; answered--) {
+    set_port_down(device, 1, false);
+    model_add_id(device, CONNECTED(.module = "m", .qp_number = 8));
+    model_add_id(device, CONNECTED(.module = "m", .qp_number = 9));
+    read_for(10);
+    model_remove_ids(device, 0, 2);
+    stage.messages[device->index % 64][1]
+        .count[MESSAGES_RECEIVED][MESSAGE_DREP] = answered;
+    set_port_down(device, 1, true);
+    read_for(60);
+    assert_told(2 - answered, 0);
+  }
+}
+
+TEST(a_page_names_nfs_mounts_and_the_mounts_of_disks_once_each) {
+  add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+  stage_session("rpcrdma", device, 1, "192.0.2.8", "a:/", "/a");
+  stage_mount("nvme0n1", "/srv/pg");
+  stage_mount("/a", "/a");
+  read_for(10);
+  set_port_down(device, 1, true);
+  read_for(60);
+  assert_contains(pager.last.message, "I/O on /a, /srv/pg (nvme0n1) has");
+}
+
 TEST(a_reset_of_the_device_loses_its_controllers_however_quick_it_is) {
   for (unsigned away = 0; away <= 60; away += 60) {
     stage.count = 0;
@@ -370,6 +463,12 @@ int main(void) {
       CASE(a_loss_is_forgotten_by_any_of_its_names_at_the_next_read),
       CASE(a_loss_expires_with_no_claim_of_recovery),
       CASE(a_loss_between_two_reads_pages_and_a_disconnect_does_not),
+      CASE(the_log_tells_of_a_loss_that_no_count_shows),
+      CASE(to_disconnect_a_dead_path_retires_it_only_if_nothing_uses_it),
+      CASE(a_controller_that_goes_with_its_device_was_not_disconnected),
+      CASE(storage_that_is_ended_just_before_its_port_or_device_is_quiet),
+      CASE(a_port_is_quiet_only_if_all_its_connections_were_hung_up_in_time),
+      CASE(a_page_names_nfs_mounts_and_the_mounts_of_disks_once_each),
       CASE(a_reset_of_the_device_loses_its_controllers_however_quick_it_is),
       CASE(a_port_that_returns_too_late_tells_of_the_loss),
       CASE(a_session_that_flaps_is_one_page),

@@ -77,6 +77,7 @@ void io_follow(struct io *io, struct map *volumes, struct storage *storage) {
   if (needs_log)
     kernel_log_read(&io->log, io->now);
   storage->denied_by = io->log.denied_by;
+  storage->removals = io->log.removals;
 
   FOR_EACH_VALUE (struct known_volume, known, volumes) {
     if (is_followed(known))

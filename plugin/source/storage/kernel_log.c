@@ -1,5 +1,7 @@
 #include "kernel_log.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -55,6 +57,32 @@ static void take_error(struct kernel_log *log, const char *text,
     device->unread_sectors[device->unread_count++] = strtoull(sector, NULL, 10);
 }
 
+/* NVMe does not say why it removes a controller. But after each failure it
+ * either says when it will try again, or gives up at once. */
+static void take_nvme(struct kernel_log *log, const char *name,
+                      const char *text) {
+  void *undecided = map_find(&log->undecided, name, strlen(name));
+  struct removal removal = {.reason = undecided ? REMOVAL_GIVEN_UP
+                                                : REMOVAL_ASKED_FOR};
+  bool is_removed = text_begins(text, "Removing ctrl: ");
+  char target[256];
+  int end = 0;
+
+  if (text_begins(text, "starting error recovery") ||
+      text_begins(text, "Failed reconnect attempt "))
+    map_get(&log->undecided, name, strlen(name), 0);
+  if (undecided && (is_removed || text_begins(text, "Reconnecting in ")))
+    map_remove(&log->undecided, undecided);
+  if (is_removed && !log->has_gap) {
+    snprintf(removal.session, sizeof removal.session, "%.15s", name);
+    array_push(&log->removals, removal);
+  }
+  if (sscanf(text, "Connect for subsystem %255s is not allowed%n", target,
+             &end) == 1 &&
+      end)
+    strings_add(&log->denied_by, target);
+}
+
 static void take_message(struct kernel_log *log, const char *text,
                          nanoseconds now) {
   const char *error = strstr(text, " error, dev ");
@@ -75,11 +103,8 @@ static void take_message(struct kernel_log *log, const char *text,
         map_get(&log->unsent_pings, name, strlen(name), sizeof *at);
     if (at)
       *at = now;
-  } else if (sscanf(text,
-                    "nvme %*s Connect for subsystem %255s is not allowed%n",
-                    name, &end) == 1 &&
-             end) {
-    strings_add(&log->denied_by, name);
+  } else if (sscanf(text, "nvme %15[^:]: %n", name, &end) == 1 && end) {
+    take_nvme(log, name, text + end);
   }
 }
 
@@ -109,11 +134,13 @@ void kernel_log_read(struct kernel_log *log, nanoseconds now) {
   }
   map_clear(&log->devices);
   strings_clear(&log->denied_by);
+  log->removals.count = 0;
   log->has_gap = false;
   for (int i = 0; log->status == LOG_OPEN && i < MAX_RECORDS; i++) {
     ssize_t length = read(log->fd, record, sizeof record - 1);
     if (length < 0 && errno == EPIPE) {
       log->has_gap = true;
+      map_clear(&log->undecided);
       continue;
     }
     if (length <= 0)
@@ -132,5 +159,7 @@ void kernel_log_clear(struct kernel_log *log) {
     close(log->fd);
   map_clear(&log->devices);
   map_clear(&log->unsent_pings);
+  map_clear(&log->undecided);
+  free(log->removals.items);
   strings_clear(&log->denied_by);
 }

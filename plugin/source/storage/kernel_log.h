@@ -3,9 +3,8 @@
 #ifndef RDMA_CM_SESSIONS_KERNEL_LOG_H
 #define RDMA_CM_SESSIONS_KERNEL_LOG_H
 
-#include "base/array.h"
-#include "base/clock.h"
 #include "base/map.h"
+#include "rdma_cm/storage.h"
 
 /* What has been logged of one block device since the last read. */
 struct logged {
@@ -24,6 +23,7 @@ struct kernel_log {
   /* Since the last read. */
   struct map devices; /* of struct logged, by the kernel's name */
   string_list denied_by;
+  removal_list removals;
   bool has_gap; /* messages were overwritten before they were read */
 
   /* The kernel logs ten failed requests in five seconds, of all disks
@@ -32,6 +32,7 @@ struct kernel_log {
   nanoseconds window_start;
   unsigned window_errors;
   struct map unsent_pings; /* when each iSCSI session last had one, by name */
+  struct map undecided;    /* NVMe controllers that may give up, by name */
 };
 
 /* The first call opens the log, and skips what is in it. */
