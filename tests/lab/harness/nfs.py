@@ -48,16 +48,17 @@ class NfsServer:
             undo=f"exportfs -u {ADDRESS}:{path}; exportfs -f;"
             f" umount -l {path}")
 
-    def mount(self, point="/srv/pg", version="4.2", port=20049, folder=""):
-        return NfsMount(self._lab, point, version, port, folder)
+    def mount(self, point="/srv/pg", version="4.2", port=20049, folder="",
+              timeout=60):
+        options = f"vers={version},proto=rdma,port={port},timeo={timeout}0"
+        return NfsMount(self._lab, point, f"{ADDRESS}:/{folder}", options)
 
 
 class NfsMount:
-    def __init__(self, lab, point, version, port, folder):
+    def __init__(self, lab, point, source, options):
         self.point = point
         self._lab, self._writers = lab, []
-        self._source = f"{ADDRESS}:/{folder}"
-        self._options = f"vers={version},proto=rdma,port={port}"
+        self._source, self._options = source, options
         lab.callback(self.unmount)
         self.mount()
 

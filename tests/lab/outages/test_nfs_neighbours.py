@@ -60,3 +60,25 @@ def test_exports_hang_in_turn_and_collectd_restarts(lab):
         forget_state()
         [alone] = problems(status=2, seconds=12).values()
         assert alone["mounts"] == ["/srv/pg"]
+
+
+@pytest.mark.long
+@pytest.mark.kernels("6.12", "newest")
+def test_an_export_hangs_for_many_timeouts_and_stays_one_page(lab):
+    disk = Disk(lab, "pg")
+    server = NfsServer(lab, Disk(lab))
+    server.add_export("pg", disk)
+    writer = server.mount(folder="pg", timeout=5).writer()
+    neighbour = server.mount("/srv/busy", timeout=5).writer()
+    # The server is in this guest too, and cannot let go of its old IDs.
+    pager = Pager(lab, "StuckAfter 600")
+
+    with disk.hanging() as since:
+        page = pager.page("io_stalled", "FAILURE", "I/O on /srv/pg has")
+        pager.daemon.read_until(lambda read: read.time > since + 60)
+        pager.stays_quiet()
+        neighbour.assert_never_failed()
+        assert_problem(page, mounts=["/srv/pg"])
+        assert writer.hangs_since(since + 1)
+    writer.await_success()
+    pager.okay(page)
