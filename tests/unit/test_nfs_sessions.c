@@ -244,6 +244,10 @@ TEST(a_containers_mount_is_named_by_its_oldest_process) {
 
   take_away("proc/7");
   expect_sessions("/proc/3/root/data 192.0.2.7:20049 idle");
+  put_file(MOUNT("0:45", "/new", "server:/new", OVER_RDMA), "proc/3/mountinfo");
+  expect_sessions("/proc/3/root/new 192.0.2.7:20049 idle");
+  put_file("", "proc/3/mountinfo");
+  expect_sessions("/proc/5/root/data 192.0.2.7:20049 idle");
   set_mounts(DATA);
   expect_sessions("/data 192.0.2.7:20049 idle");
 }

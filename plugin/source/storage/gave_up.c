@@ -51,10 +51,11 @@ static enum damage judge_ext4_error(const struct block *block) {
    */
   if (strcmp(function, "ext4_put_super") == 0)
     return DAMAGE_NONE;
-  /* With no mount in sight, read-only may be what was asked for. */
+  /* With no writable mount in sight, read-only may be what was asked for. */
   bool is_read_only = strncmp(options, "ro\n", 3) == 0;
-  return (is_read_only ? block->mounts.count > 0
-                       : strstr(options, "errors=remount-ro") != NULL) ||
+  return (is_read_only
+              ? block->mounts.count && block->mounts.items[0]->is_meant_writable
+              : strstr(options, "errors=remount-ro") != NULL) ||
                  strstr(options, "emergency_ro") ||
                  strstr(options, "shutdown") ||
                  strcmp(function, "ext4_journal_check_start") == 0
@@ -80,13 +81,14 @@ static enum damage judge_ext4(const struct block *block) {
 }
 
 /* `mount -o remount,ro` makes the mount read-only, and an error only the
- * superblock. Later binds keep their own flag, so the oldest mount decides. */
+ * superblock. Later binds keep their own flag, so the oldest mount decides. A
+ * container's may be only a copy. */
 static enum damage judge(const struct blocks *blocks, const struct block *block,
                          struct mount_table *table) {
   const struct mount_entry *mount =
       block->mounts.count ? block->mounts.items[0] : NULL;
 
-  if (mount && !mount->is_meant_writable)
+  if (mount && !mount->pid && !mount->is_meant_writable)
     return DAMAGE_NONE;
   if (block->ext4_at == blocks->read)
     return judge_ext4(block);

@@ -10,17 +10,16 @@
 
 /* The oldest process in a namespace, which is the likeliest to last as long. */
 struct resident {
-  uint64_t namespace;
   uint32_t pid;
   nanoseconds started;
 };
 
 struct hidden {
-  bool is_expected; /* in this read */
+  bool is_expected; /* in this read, as is the next */
+  bool is_mounted;
   nanoseconds since;
   nanoseconds search_at;
   /* Once it has been found. */
-  struct resident resident;
   struct mount_entry entry;
   string_list texts;
 };
@@ -62,16 +61,17 @@ static int find_residents(struct map *residents) {
   sysfs_list_open(&processes, AT_FDCWD, "/proc");
   while (sysfs_list_next(&processes)) {
     uint32_t pid = (uint32_t)strtoul(processes.name, NULL, 10);
-    struct resident fresh = {namespace_of(pid), pid, 0};
+    uint64_t namespace = namespace_of(pid);
+    struct resident fresh = {.pid = pid};
 
-    if (!fresh.namespace || fresh.namespace == own)
+    if (!namespace || namespace == own)
       continue;
     int status = proc_read_thread_start(pid, pid, &fresh.started);
     sysfs_list_note(&processes, failure_among(status));
     if (status)
       continue;
-    struct resident *oldest = map_get(residents, &fresh.namespace,
-                                      sizeof fresh.namespace, sizeof *oldest);
+    struct resident *oldest =
+        map_get(residents, &namespace, sizeof namespace, sizeof *oldest);
     if (oldest && (!oldest->pid || fresh.started < oldest->started))
       *oldest = fresh;
   }
@@ -89,10 +89,7 @@ static void forget(struct hidden *each) {
 }
 
 static void take(struct hidden *each, const struct mount_entry *entry,
-                 const struct resident *resident) {
-  char point[PATH_MAX];
-
-  snprintf(point, sizeof point, OTHER_ROOT "%s", resident->pid, entry->point);
+                 const char *point, uint32_t pid) {
   if (!strings_add(&each->texts, point) ||
       !strings_add(&each->texts, entry->type) ||
       !strings_add(&each->texts, entry->source) ||
@@ -100,29 +97,48 @@ static void take(struct hidden *each, const struct mount_entry *entry,
     forget(each);
     return;
   }
-  each->resident = *resident;
   each->entry = *entry;
   each->entry.point = each->texts.items[0];
   each->entry.type = each->texts.items[1];
   each->entry.source = each->texts.items[2];
   each->entry.options = each->texts.items[3];
-  each->entry.pid = resident->pid;
+  each->entry.pid = pid;
 }
 
-static int search_namespace(struct hidden_mounts *hidden,
-                            const struct resident *resident) {
+/* Marks the mounts that are still there. A search takes new ones too. */
+static int read_namespace(struct hidden_mounts *hidden, uint32_t pid,
+                          bool is_a_search) {
   struct mount_table theirs = {0};
+  char point[PATH_MAX];
 
-  int status = mount_table_read_other(&theirs, resident->pid);
-  if (status == 0)
-    FOR_EACH (entry, &theirs.entries) {
-      struct hidden *each =
-          map_find(&hidden->by_device, &entry->device, sizeof entry->device);
-      if (each && !each->entry.pid)
-        take(each, entry, resident);
-    }
+  int status = mount_table_read_other(&theirs, pid);
+  FOR_EACH (entry, &theirs.entries) {
+    struct hidden *each =
+        map_find(&hidden->by_device, &entry->device, sizeof entry->device);
+    if (!each)
+      continue;
+    snprintf(point, sizeof point, OTHER_ROOT "%s", pid, entry->point);
+    if (is_a_search && !each->entry.pid)
+      take(each, entry, point, pid);
+    each->is_mounted |= each->entry.pid &&
+                        strcmp(each->entry.point, point) == 0 &&
+                        strcmp(each->entry.source, entry->source) == 0;
+  }
   mount_table_clear(&theirs);
   return failure_among(status);
+}
+
+/* To be told of changes, a table would have to be kept open. */
+static int check_known(struct hidden_mounts *hidden) {
+  int status = 0;
+
+  FOR_EACH_VALUE (struct hidden, each, &hidden->by_device)
+    each->is_mounted = false;
+  FOR_EACH_VALUE (struct hidden, each, &hidden->by_device)
+    if (status == 0 && each->entry.pid && each->is_expected &&
+        !each->is_mounted)
+      status = read_namespace(hidden, each->entry.pid, false);
+  return status;
 }
 
 /* Later namespaces may hold mere copies, and for less time. */
@@ -136,7 +152,7 @@ static int search(struct hidden_mounts *hidden) {
   array_sort(&residents, by_age);
   FOR_EACH (resident, &residents)
     if (status == 0 && !memory_ran_out())
-      status = search_namespace(hidden, resident);
+      status = read_namespace(hidden, resident->pid, true);
   free(residents.items);
   map_clear(&by_namespace);
   return status;
@@ -165,10 +181,10 @@ int hidden_mounts_update(struct hidden_mounts *hidden,
   bool needs_search = hidden->has_failed;
   bool has_lost_one = false;
 
+  int status = check_known(hidden);
   FOR_EACH_VALUE (struct hidden, each, &hidden->by_device) {
     if (each->entry.pid &&
-        (!each->is_expected ||
-         namespace_of(each->entry.pid) != each->resident.namespace)) {
+        (!each->is_expected || (!each->is_mounted && status == 0))) {
       forget(each);
       has_lost_one = true;
     }
@@ -179,7 +195,8 @@ int hidden_mounts_update(struct hidden_mounts *hidden,
     needs_search |= is_due(each, now);
     each->is_expected = false;
   }
-  int status = needs_search ? search(hidden) : 0;
+  if (needs_search && status == 0)
+    status = search(hidden);
   if (has_lost_one || needs_search)
     publish(hidden, table);
   hidden->has_failed = status || memory_ran_out();

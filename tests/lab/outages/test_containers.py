@@ -1,10 +1,12 @@
 """Only a container has the mount. A page names it by a path from the host."""
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
+from harness.cmstat import PROGRAM
 from harness.disks import Disk, Mount, Writer
 from harness.lab import forget_state
 from harness.nfs import NfsServer
@@ -54,11 +56,14 @@ def test_a_file_system_gives_up_in_a_container(lab, kind):
 
     pager = Pager(lab)
     assert_problem(page, mounts=[container.point])
+    assert page.type_instance in problems(
+        status=2, user="nobody", executable=shutil.copy(PROGRAM, lab.folder))
     container.stop()
     pager.okay(page)
     assert not os.path.exists(f"/sys/fs/{kind}/{path.volume}")
 
 
+@pytest.mark.long
 @pytest.mark.every_kernel
 def test_an_export_is_withdrawn_from_a_container(lab):
     server = NfsServer(lab, Disk(lab))
