@@ -14,7 +14,8 @@ static struct counters {
 static const char *disk_names[2];
 
 static struct {
-  unsigned waiting, writes, failed_writes, statfs, pods, reconnects;
+  unsigned waiting, put_off, writes, failed_writes, refusals, statfs, pods,
+      reconnects, restarts;
 } nfs;
 
 static void put_text(const char *path, const char *format, ...)
@@ -44,22 +45,28 @@ static void publish_disk(const char *name, const struct counters *disk) {
   put_file(text, BLOCKS "%s/device/ioerr_cnt", name);
 }
 
-/* A write takes 100 ms, and a statfs 1. */
+/* A write takes 100 ms, and a statfs 1. A write that is refused for the present
+ * has its answer at once, after 15 s in a queue. */
 static void publish_nfs(void) {
-  unsigned answers = nfs.writes + nfs.statfs + nfs.pods;
+  unsigned writes = nfs.writes + nfs.refusals;
+  unsigned answers = writes + nfs.statfs + nfs.pods + nfs.restarts;
 
   put_text(TRANSPORT "xprt_info",
-           "last_used=%u\nmin_num_slots=0\npending_q_len=%u\ndst_port=20049",
-           answers, nfs.waiting);
+           "last_used=%u\nmin_num_slots=0\npending_q_len=%u\ntasks_queuelen=%"
+           "u\ndst_port=20049",
+           answers, nfs.waiting, nfs.waiting + nfs.put_off);
   put_text("proc/self/mountstats",
            "device rootfs mounted on / with fstype rootfs\n"
            "device s:/ mounted on /no\\040such with fstype nfs4 statvers=1.1\n"
            "\txprt:\trdma 0 0 %u 0 0 %u %u 0 0 0\n\tper-op statistics\n"
-           "\t       WRITE: %u 0 0 0 %u 0 0 %u %u\n"
-           "\t      STATFS: %u 0 0 0 %u 0 0 %u 0\n",
-           1 + nfs.reconnects, answers + nfs.waiting, answers, nfs.writes,
-           100 * nfs.writes, 100 * nfs.writes, nfs.failed_writes, nfs.statfs,
-           100 * nfs.statfs, nfs.statfs);
+           "\t       WRITE: %u 0 0 0 %u 0 %u %u %u\n"
+           "\t      STATFS: %u 0 0 0 %u 0 %u %u 0\n"
+           "\t EXCHANGE_ID: %u 0 0 0 0 0 0 0 0\n",
+           1 + nfs.reconnects, answers + nfs.waiting, answers, writes,
+           100 * writes, 100 * nfs.writes,
+           100 * nfs.writes + 15000 * nfs.refusals,
+           nfs.failed_writes + nfs.refusals, nfs.statfs, 100 * nfs.statfs,
+           nfs.statfs, nfs.statfs, nfs.restarts);
 }
 
 static struct volume_io read_io(void) {
@@ -356,6 +363,7 @@ static enum removal_reason remove_nvme(void) {
   const removal_list *removals = &read_storage()->storage.removals;
   assert_int_equal(removals->count, 1);
   assert_string_equal(removals->items[0].session, "nvme0");
+  assert_string_equal(removals->items[0].target, "nqn.disk");
   return removals->items[0].reason;
 }
 
@@ -364,13 +372,16 @@ TEST(a_controller_was_given_up_if_no_next_try_was_announced) {
   log_of_nvme("starting error recovery");
   read_storage();
   assert_int_equal(remove_nvme(), REMOVAL_GIVEN_UP);
+  log_of_nvme("Failed reconnect attempt 2/60");
+  log_of_nvme("new ctrl: NQN \"nqn.disk\", addr 192.0.2.7:4420");
   assert_int_equal(remove_nvme(), REMOVAL_ASKED_FOR);
 
   log_of_nvme("Failed reconnect attempt 1/60");
   log_of_nvme("Reconnecting in 10 seconds...");
   log_text("6,7,9,-;nvme nvme1: Failed reconnect attempt 60");
   assert_int_equal(remove_nvme(), REMOVAL_ASKED_FOR);
-  log_of_nvme("Failed reconnect attempt 60");
+  log_of_nvme("resetting controller");
+  log_of_nvme("failed to connect queue: 0 ret=16770");
   assert_int_equal(remove_nvme(), REMOVAL_GIVEN_UP);
 }
 
@@ -387,7 +398,7 @@ TEST(nfs_stalls_though_df_has_its_answers) {
   add_nfs();
   nfs.waiting = 1;
   check("wwwwwwwwww", nfs_write);
-  check("wwwwwwwSS", nfs_df);
+  check("???????SS", nfs_df);
   check("w", nfs_write);
   check("???????SS", NULL);
 }
@@ -410,11 +421,44 @@ TEST(nfs_stalls_beside_a_busy_mount_if_the_request_is_its_own) {
   put_link("../../../kernel/sunrpc/rpc-clients/clnt-26",
            "sys/fs/nfs/0:45/nfs_client");
   nfs.waiting = 1;
-  set_task("delayq");
+  set_task("RPCSEC_GSS upcall waitq");
   check("??????????", nfs_pod_works);
   set_task("xprt_pending");
   check("???????SS", nfs_pod_works);
+  set_task("delayq");
+  check("SS", nfs_pod_works);
   check("ww", nfs_write);
+}
+
+static void nfs_put_off(void) {
+  nfs.waiting = 0;
+  nfs.put_off = 1;
+  nfs.refusals++;
+}
+
+TEST(an_nfs_stall_outlasts_its_timeout_and_a_restart_of_either_end) {
+  add_nfs();
+  nfs.waiting = 1;
+  check("????????S", NULL);
+  nfs.reconnects++;
+  check("SS", nfs_put_off);
+  check("SS", NULL);
+
+  restart_source();
+  check("????????S", nfs_put_off);
+  nfs.restarts++;
+  check("SS", nfs_put_off);
+  nfs.put_off = 0;
+  check("w", nfs_write);
+}
+
+TEST(requests_that_are_put_off_in_a_grace_period_do_not_stall) {
+  add_nfs();
+  nfs.reconnects++;
+  nfs.restarts++;
+  check("????????????", nfs_put_off);
+  storage_time += 120 * SECOND;
+  check("F???????S", nfs_put_off);
 }
 
 TEST(nfs_writes_fail_but_not_in_a_grace_period) {
@@ -468,6 +512,8 @@ int main(void) {
       CASE(a_refusal_is_told_once),
       CASE(a_controller_was_given_up_if_no_next_try_was_announced),
       CASE(nfs_stalls_beside_a_busy_mount_if_the_request_is_its_own),
+      CASE(an_nfs_stall_outlasts_its_timeout_and_a_restart_of_either_end),
+      CASE(requests_that_are_put_off_in_a_grace_period_do_not_stall),
       CASE(nfs_stalls_though_df_has_its_answers),
       CASE(a_pods_requests_do_not_stall_an_idle_nfs_mount),
       CASE(nfs_writes_fail_but_not_in_a_grace_period),

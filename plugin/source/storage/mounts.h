@@ -17,7 +17,7 @@ struct carriage {
   bool is_connected; /* one of them */
   bool is_closed;    /* one of them */
   bool is_down;      /* one of them, with requests waiting for it */
-  bool is_waiting;   /* for an answer */
+  enum rpc_wait wait;
   uint64_t last_used;
 };
 
@@ -28,12 +28,16 @@ struct nfs_io {
 
   struct mountstats fresh;
   struct mountstats last;
+  uint64_t change[NFS_COUNTS];
   uint64_t last_used;
   nanoseconds read_at;
   nanoseconds quiet_since;
   nanoseconds alive_at;
   nanoseconds reconnected_at;
-  bool may_be_replaced; /* its root has not been looked at since then */
+  nanoseconds restarted_at; /* the server, as its client has found */
+  bool may_be_replaced;     /* its root has not been looked at since then */
+  bool was_used;            /* since it was last looked at */
+  bool is_beside_a_stall;
   bool was_down;
   bool was_closed;
 
@@ -69,6 +73,10 @@ int mounts_expect(struct hidden_mounts *hidden,
                   const struct mount_table *table);
 void mounts_update(struct mounts *mounts, const struct mount_table *table);
 void mounts_clear(struct mounts *mounts);
+
+/* For nfs_io_follow: says whether the mount is in doubt, and so needs a look.
+ */
+void nfs_ask_for_look(struct mount *mount, struct look *look, nanoseconds now);
 
 /* Sets each mount's `io`, from its `carriage` and its counters. Gives 0 or a
  * negative errno. */

@@ -16,6 +16,8 @@ static void add_operation(uint64_t *count, const char *name,
                           const uint64_t *field) {
   static const char *const of_lease[] = {"SEQUENCE", "RENEW",
                                          "BIND_CONN_TO_SESSION", NULL};
+  static const char *const introductions[] = {"EXCHANGE_ID", "SETCLIENTID",
+                                              NULL};
   static const char *const of_handle[] = {
       "READ", "WRITE", "COMMIT", "GETATTR", "ACCESS", "STATFS", "FSSTAT", NULL};
   uint64_t errors = field[8];
@@ -24,7 +26,8 @@ static void add_operation(uint64_t *count, const char *name,
   if (is_among(name, of_lease))
     return;
   count[NFS_ANSWER_BYTES] += field[4];
-  count[NFS_MILLISECONDS] += field[7];
+  count[NFS_MILLISECONDS] += field[6];
+  count[NFS_INTRODUCTIONS] += is_among(name, introductions) ? field[0] : 0;
   count[NFS_SUCCESSES] += field[0] - errors;
   count[NFS_ERRORS] += errors;
   count[NFS_HANDLE_ERRORS] += is_among(name, of_handle) ? errors : 0;

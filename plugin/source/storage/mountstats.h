@@ -23,7 +23,8 @@ enum nfs_count {
   /* Of requests that have ended. All but the first leave out the lease's. */
   NFS_ENDED,
   NFS_ANSWER_BYTES,
-  NFS_MILLISECONDS,
+  NFS_MILLISECONDS,  /* from their last sending to their answer */
+  NFS_INTRODUCTIONS, /* of this host to a server that did not know it */
   NFS_SUCCESSES,
   NFS_ERRORS,
   NFS_HANDLE_ERRORS, /* of requests that name no file that could be missing */

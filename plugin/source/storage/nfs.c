@@ -151,7 +151,8 @@ static void add_carriage(struct carriage *carriage,
     carriage->is_connected |= transport->is_connected;
     carriage->is_closed |= !transport->is_connected;
     carriage->is_down |= transport->state == RPC_CONNECTING;
-    carriage->is_waiting |= transport->is_waiting;
+    if (transport->wait > carriage->wait)
+      carriage->wait = transport->wait;
     carriage->last_used += transport->last_used;
   }
 }

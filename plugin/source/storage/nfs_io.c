@@ -1,20 +1,14 @@
-/* Judges the requests of NFS mounts, and decides when one needs a look. A
- * transport shows that a request waits, and a mount's counters what has ended.
- */
+/* Judges the requests of NFS mounts. A transport shows that a request waits,
+ * and a mount's counters what has ended. */
 #include "io.h"
 #include "mounts.h"
 
 enum {
   /* A server's grace period fails requests that the client then sends again. */
   GRACE_SECONDS = 120,
-  /* See follow_wait. */
+  /* See explains_a_wait. */
   BUSY_PERCENT = 2,
   SIGHTINGS = 6,
-  /* Version 3 closes a connection that has been idle for five minutes. */
-  AUTOCLOSE_SECONDS = 290,
-  DAMAGED_LOOK_SECONDS = 5,
-  UNANSWERED_LOOK_SECONDS = 10,
-  MISSING_FILE_LOOK_SECONDS = 30,
 };
 
 /* The sums of the mounts that share a transport. */
@@ -22,16 +16,28 @@ struct server {
   uint64_t change[NFS_COUNTS];
   bool is_gone;
   bool has_an_owned_wait; /* some mount has `has_own_wait` */
+  bool has_an_owned_stall;
 };
 
-static uint64_t change_of(const struct mount *mount, int which) {
-  const struct nfs_io *own = &mount->io;
-  uint64_t fresh = own->fresh.count[which];
-  uint64_t last = own->last.count[which];
+static void take_change(struct nfs_io *own, nanoseconds now) {
+  for (int which = 0; which < NFS_COUNTS; which++) {
+    uint64_t fresh = own->fresh.count[which];
+    uint64_t last = own->last.count[which];
 
-  return own->fresh.is_known && own->last.is_known && fresh > last
-             ? fresh - last
-             : 0;
+    own->change[which] =
+        own->fresh.is_known && own->last.is_known && fresh > last ? fresh - last
+                                                                  : 0;
+  }
+  if (own->change[NFS_RECONNECTS]) {
+    own->reconnected_at = now;
+    own->may_be_replaced = true;
+  }
+  if (own->change[NFS_INTRODUCTIONS])
+    own->restarted_at = now;
+}
+
+static bool may_be_grace(nanoseconds began_at, nanoseconds now) {
+  return began_at && now - began_at < GRACE_SECONDS * SECOND;
 }
 
 static struct server *server_of(struct map *servers,
@@ -50,115 +56,63 @@ static void infer_carriage(struct mount *mount, nanoseconds now) {
   struct nfs_io *own = &mount->io;
   const struct mountstats *stats = &own->fresh;
 
-  if (!own->last.is_known || change_of(mount, NFS_SENDS) ||
-      change_of(mount, NFS_RECEIVES))
+  if (!own->last.is_known || own->change[NFS_SENDS] ||
+      own->change[NFS_RECEIVES])
     own->quiet_since = now;
-  bool is_alive = stats->idle_seconds || change_of(mount, NFS_RECEIVES);
+  bool is_alive = stats->idle_seconds || own->change[NFS_RECEIVES];
   if (is_alive || own->quiet_since == now)
     own->alive_at = now;
   mount->carriage.is_closed = now - own->alive_at >= 2 * SECOND;
   mount->carriage.is_connected = is_alive || (own->inferred == RPC_CONNECTED &&
                                               !mount->carriage.is_closed);
-  mount->carriage.is_waiting =
-      stats->count[NFS_SENDS] > stats->count[NFS_RECEIVES] &&
-      rpc_has_waiting_task(mount->address, mount->port);
-}
-
-/* Whether a server whose transports cannot be seen may be gone, or hang. */
-static bool may_be_silent(const struct mount *mount, nanoseconds now) {
-  const struct nfs_io *own = &mount->io;
-
-  if (!own->last.is_known)
-    return own->fresh.count[NFS_SENDS] > own->fresh.count[NFS_RECEIVES];
-  if (!mount->carriage.is_closed)
-    return change_of(mount, NFS_SENDS) && !change_of(mount, NFS_ANSWER_BYTES) &&
-           change_of(mount, NFS_SENDS) > change_of(mount, NFS_RECEIVES);
-  return change_of(mount, NFS_CALLS) ||
-         (!own->was_closed &&
-          now - own->quiet_since < AUTOCLOSE_SECONDS * SECOND);
-}
-
-/* A look is itself a request, so its own outcome must be no reason for the
- * next. An automount is looked at only after a program has used it, or it would
- * never expire. */
-static bool needs_look(const struct mount *mount, const struct look *look,
-                       nanoseconds now) {
-  const struct nfs_io *own = &mount->io;
-  const uint64_t *count = own->fresh.count;
-  uint64_t seconds = (now - look->ended_at) / SECOND;
-
-  if (look->damage || look->unanswered_since)
-    return change_of(mount, NFS_SUCCESSES) ||
-           (!mount->is_automount &&
-            seconds >= (look->unanswered_since ? UNANSWERED_LOOK_SECONDS
-                                               : DAMAGED_LOOK_SECONDS));
-  if (!mount->carriage.is_seen && may_be_silent(mount, now))
-    return true;
-  /* A container can hold a copy of a mount that it never uses. */
-  if (mount->pid)
-    return own->last.is_known ? change_of(mount, NFS_HANDLE_ERRORS)
-                              : count[NFS_HANDLE_ERRORS];
-  if (!own->last.is_known)
-    return count[NFS_HANDLE_ERRORS] ||
-           (!mount->is_automount &&
-            (count[NFS_ERRORS] || count[NFS_RECONNECTS]));
-  return own->was_down ||
-         (own->may_be_replaced && change_of(mount, NFS_CALLS)) ||
-         change_of(mount, NFS_HANDLE_ERRORS) ||
-         (change_of(mount, NFS_RECONNECTS) && look->ended_at != own->read_at) ||
-         (change_of(mount, NFS_ERRORS) && !change_of(mount, NFS_SUCCESSES) &&
-          (!look->ended_at || seconds >= MISSING_FILE_LOOK_SECONDS));
-}
-
-/* A server may return with another file system behind the same handle. Only the
- * root's attributes show that, and the client then takes the mount as stale for
- * good. So they are not asked for before a program has used the mount. */
-static void ask_for_look(struct mount *mount, struct look *look,
-                         nanoseconds now) {
-  struct nfs_io *own = &mount->io;
-
-  look->is_nfs = true;
-  look->needs_ticket = mount->needs_ticket;
-  if (look->slot || !needs_look(mount, look, now))
-    return;
-  look->asks_attributes = (look->is_wanted && look->asks_attributes) ||
-                          look->damage || !own->last.is_known ||
-                          change_of(mount, NFS_CALLS);
-  look->is_wanted = true;
-  own->may_be_replaced &= !look->asks_attributes;
+  if (stats->count[NFS_SENDS] > stats->count[NFS_RECEIVES])
+    mount->carriage.wait = rpc_wait_of_server(mount->address, mount->port);
 }
 
 /* While writes hang, `df` and the like may still have their answers. Requests
  * that kept the transport busy for under a fiftieth of the time cannot explain
  * why one is found waiting at six reads in a row. */
-static bool explains_a_wait(uint64_t answer_bytes, uint64_t milliseconds,
-                            nanoseconds interval) {
-  return answer_bytes &&
-         milliseconds * (SECOND / 1000) * 100 >= interval * BUSY_PERCENT;
+static bool explains_a_wait(const uint64_t *change, nanoseconds interval) {
+  return change[NFS_ANSWER_BYTES] &&
+         change[NFS_MILLISECONDS] * (SECOND / 1000) * 100 >=
+             interval * BUSY_PERCENT;
 }
 
-static bool is_busy(const struct mount *mount, nanoseconds now) {
-  return explains_a_wait(change_of(mount, NFS_ANSWER_BYTES),
-                         change_of(mount, NFS_MILLISECONDS),
-                         now - mount->io.read_at);
+/* A transfer that is put off is counted as one that has failed. */
+static bool has_true_answers(const uint64_t *change) {
+  uint64_t failed = 0;
+
+  for (int kind = 0; kind < TRANSFER_COUNT; kind++)
+    failed += change[NFS_TRANSFER_ERRORS + kind];
+  return change[NFS_SUCCESSES] + change[NFS_ERRORS] > failed;
 }
 
-/* Answers to mounts that are out of sight cannot be weighed, and so count. */
-static bool is_server_busy(const struct mount *mount,
-                           const struct server *server, nanoseconds now) {
-  return explains_a_wait(server->change[NFS_ANSWER_BYTES],
-                         server->change[NFS_MILLISECONDS],
-                         now - mount->io.read_at) ||
-         change_of(mount, NFS_RECEIVES) > server->change[NFS_ENDED] + 1;
+/* From version 4.1, a request that hangs is sent again at its timeout, and the
+ * server then puts it off for as long as the first is under way. A server that
+ * has restarted does so too in its grace period, which is no new stall. */
+static bool counts_as_a_wait(const struct nfs_io *own, enum rpc_wait wait,
+                             nanoseconds now) {
+  return wait == WAITS_FOR_SERVER ||
+         (wait == WAITS_PUT_OFF && (own->result.state == IO_STALLED ||
+                                    !may_be_grace(own->restarted_at, now)));
 }
 
-/* A request that is not known to be any mount's is taken for each one's. */
-static bool follow_wait(struct mount *mount, const struct server *server,
+static bool has_own_wait(const struct mount *mount, nanoseconds now) {
+  const struct nfs_io *own = &mount->io;
+
+  return mount->carriage.wait &&
+         !explains_a_wait(own->change, now - own->read_at) &&
+         counts_as_a_wait(own, rpc_wait_of_mount(mount->device), now);
+}
+
+/* A request that is not known to be any mount's is taken for each one's.
+ * Answers to mounts that are out of sight cannot be weighed, and so count. */
+static bool follow_wait(struct nfs_io *own, const struct server *server,
                         bool is_waiting, nanoseconds now) {
-  struct nfs_io *own = &mount->io;
-  bool has_answers = own->has_own_wait ? change_of(mount, NFS_ANSWER_BYTES)
-                                       : server->change[NFS_ANSWER_BYTES];
-  bool has_progress = !own->has_own_wait && is_server_busy(mount, server, now);
+  bool has_progress =
+      !own->has_own_wait &&
+      (explains_a_wait(server->change, now - own->read_at) ||
+       own->change[NFS_RECEIVES] > server->change[NFS_ENDED] + 1);
 
   if (!is_waiting || has_progress || !own->waiting_since) {
     own->waiting_since = is_waiting ? now : 0;
@@ -167,30 +121,28 @@ static bool follow_wait(struct mount *mount, const struct server *server,
     return false;
   }
   own->sightings++;
-  own->had_answers |= has_answers;
+  own->had_answers |=
+      has_true_answers(own->has_own_wait ? own->change : server->change);
   return now - own->waiting_since >= NFS_STALL_TIME &&
          (own->result.state == IO_STALLED || !own->had_answers ||
           own->sightings >= SIGHTINGS);
 }
 
 /* An odd error is the protocol's own, and the request is then sent again. */
-static enum io_state judge_endings(struct mount *mount, nanoseconds now) {
-  struct nfs_io *own = &mount->io;
-  bool may_be_grace =
-      own->reconnected_at && now - own->reconnected_at < GRACE_SECONDS * SECOND;
+static enum io_state judge_endings(struct nfs_io *own, nanoseconds now) {
   bool is_failing = false;
-  bool is_proven = change_of(mount, NFS_SUCCESSES) > 0;
+  bool is_proven = own->change[NFS_SUCCESSES] > 0;
 
   for (int kind = 0; kind < TRANSFER_COUNT; kind++) {
-    uint64_t ended = change_of(mount, NFS_TRANSFERS + kind);
-    bool has_failed = 2 * change_of(mount, NFS_TRANSFER_ERRORS + kind) > ended;
+    uint64_t ended = own->change[NFS_TRANSFERS + kind];
+    bool has_failed = 2 * own->change[NFS_TRANSFER_ERRORS + kind] > ended;
     if (ended)
       own->has_failed[kind] = has_failed;
     is_failing |= has_failed;
     is_proven &= !own->has_failed[kind];
   }
   if (is_failing)
-    return may_be_grace ? IO_UNKNOWN : IO_FAILING;
+    return may_be_grace(own->reconnected_at, now) ? IO_UNKNOWN : IO_FAILING;
   return is_proven ? IO_WORKING : IO_IDLE;
 }
 
@@ -198,30 +150,30 @@ static void follow_mount(struct mount *mount, const struct server *server,
                          struct look *look, nanoseconds now) {
   struct nfs_io *own = &mount->io;
   const struct carriage *carriage = &mount->carriage;
-  bool has_answers = change_of(mount, NFS_ANSWER_BYTES) > 0;
+  bool has_answers = own->change[NFS_ANSWER_BYTES] > 0;
   /* The client connects again after each refusal, which is no outage. */
   bool is_denying = look->damage == DAMAGE_DENIED && has_answers;
 
-  if (change_of(mount, NFS_RECONNECTS)) {
-    own->reconnected_at = now;
-    own->may_be_replaced = true;
-  }
   look->is_postponed =
       carriage->is_down && !carriage->is_connected && !is_denying;
-  ask_for_look(mount, look, now);
+  own->is_beside_a_stall =
+      server->has_an_owned_stall && !own->has_own_wait && !has_answers;
+  nfs_ask_for_look(mount, look, now);
 
   /* A hard mount ends a timeout by connecting again. */
   bool is_waiting =
-      (carriage->is_waiting &&
-       (own->has_own_wait || !server->has_an_owned_wait)) ||
+      own->has_own_wait ||
+      (!server->has_an_owned_wait &&
+       counts_as_a_wait(own, carriage->wait, now)) ||
       (own->waiting_since && look->is_postponed && !has_answers) ||
-      (!carriage->is_seen && look->unanswered_since && !has_answers);
-  bool is_stalled = follow_wait(mount, server, is_waiting, now);
-  enum io_state state = judge_endings(mount, now);
+      ((!carriage->is_seen || server->has_an_owned_wait) &&
+       look->unanswered_since && !has_answers);
+  bool is_stalled = follow_wait(own, server, is_waiting, now);
+  enum io_state state = judge_endings(own, now);
   if (is_stalled)
     state = IO_STALLED;
   else if (!own->fresh.is_known || !own->last.is_known ||
-           (is_waiting && !has_answers))
+           (is_waiting && !has_answers) || own->sightings > 1)
     state = IO_UNKNOWN;
   own->result = (struct volume_io){
       state, is_stalled || state == IO_UNKNOWN ? own->waiting_since : 0};
@@ -260,16 +212,17 @@ int nfs_io_follow(struct io *io, struct map *by_folder) {
     struct server *server = server_of(&servers, mount);
     struct look *look = looks_get(&io->looks, map_key(mount), mount->device);
     mount->io.fresh.is_known &= status == 0;
+    take_change(&mount->io, io->now);
     if (!mount->carriage.is_seen && mount->io.fresh.is_known)
       infer_carriage(mount, io->now);
     for (int which = 0; server && which < NFS_COUNTS; which++)
-      server->change[which] += change_of(mount, which);
-    mount->io.has_own_wait = mount->carriage.is_waiting &&
-                             !is_busy(mount, io->now) &&
-                             rpc_has_task_of(mount->device);
+      server->change[which] += mount->io.change[which];
+    mount->io.has_own_wait = has_own_wait(mount, io->now);
     if (server && look) {
       server->is_gone |= look->unanswered_since != 0;
       server->has_an_owned_wait |= mount->io.has_own_wait;
+      server->has_an_owned_stall |=
+          mount->io.has_own_wait && mount->io.result.state == IO_STALLED;
     }
   }
   FOR_EACH_VALUE (struct mount, mount, by_folder) {

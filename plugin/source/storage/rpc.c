@@ -43,7 +43,9 @@ static int add_info(const struct sysfs_list *entry, struct known_switch *known,
 
   int status = read_info(info, entry->folder, entry->name, "xprt_info");
   transport->is_connected = *info;
-  transport->is_waiting = value_of(info, "pending_q_len=") > 0;
+  transport->wait = value_of(info, "pending_q_len=")    ? WAITS_FOR_SERVER
+                    : value_of(info, "tasks_queuelen=") ? WAITS_PUT_OFF
+                                                        : WAITS_UNSEEN;
   transport->last_used = value_of(info, "last_used=");
   if (*info && known->kind == KIND_UNKNOWN) {
     known->kind = value_of(info, "min_num_slots=") ? KIND_OTHER : KIND_CLIENT;
@@ -193,11 +195,16 @@ int rpc_judge(struct rpc_switch *found) {
   return status;
 }
 
-/* Each mount has a client of its own, whose tasks debugfs lists from the
- * oldest. The list is locked while it is read, so little of it is. A task that
- * waits for a ticket, or was told to try later, does not wait for the server.
- */
-bool rpc_has_task_of(dev_t device) {
+/* A task that waits for a ticket does not wait for the server. */
+static enum rpc_wait wait_in(const char *tasks) {
+  if (strstr(tasks, "q:xprt_") || strstr(tasks, "Slot table"))
+    return WAITS_FOR_SERVER;
+  return strstr(tasks, "q:delayq") ? WAITS_PUT_OFF : WAITS_UNSEEN;
+}
+
+/* Each mount has a client of its own, whose tasks are listed from the oldest.
+ * The list is locked while it is read, so little of it is. */
+enum rpc_wait rpc_wait_of_mount(dev_t device) {
   char path[64];
   char link[128] = "";
   char task[256];
@@ -208,26 +215,27 @@ bool rpc_has_task_of(dev_t device) {
                            : strrchr(link, '-'); /* ../rpc-clients/clnt-12 */
   if (!client || sysfs_text(task, sizeof task, AT_FDCWD, CLIENTS "/%lx/tasks",
                             strtoul(client + 1, NULL, 10)))
-    return false;
+    return WAITS_UNSEEN;
   *strchrnul(task, '\n') = '\0';
-  return strstr(task, "q:xprt_") || strstr(task, "Slot table");
+  return wait_in(task);
 }
 
-bool rpc_has_waiting_task(const char *address, uint16_t port) {
+enum rpc_wait rpc_wait_of_server(const char *address, uint16_t port) {
   char wanted[RPC_ADDRESS_SIZE + 32];
   char text[4096];
   struct sysfs_list clients;
-  bool is_found = false;
+  enum rpc_wait wait = WAITS_UNSEEN;
 
   snprintf(wanted, sizeof wanted, "addr:  %s\nport:  %u\n", address, port);
   sysfs_list_open(&clients, AT_FDCWD, CLIENTS);
-  while (!is_found && sysfs_list_next(&clients))
-    is_found = !sysfs_text(text, sizeof text, clients.folder, "%s/xprt/info",
-                           clients.name) &&
-               strstr(text, wanted) &&
-               !sysfs_text(text, sizeof text, clients.folder, "%s/tasks",
-                           clients.name) &&
-               strstr(text, "q:xprt_pending");
+  while (wait != WAITS_FOR_SERVER && sysfs_list_next(&clients))
+    if (!sysfs_text(text, sizeof text, clients.folder, "%s/xprt/info",
+                    clients.name) &&
+        strstr(text, wanted) &&
+        !sysfs_text(text, sizeof text, clients.folder, "%s/tasks",
+                    clients.name) &&
+        wait_in(text) > wait)
+      wait = wait_in(text);
   sysfs_list_close(&clients);
-  return is_found;
+  return wait;
 }

@@ -22,6 +22,9 @@ enum rpc_state {
   RPC_DENYING
 };
 
+/* What a request waits for. One that is put off was told to try again later. */
+enum rpc_wait { WAITS_UNSEEN, WAITS_PUT_OFF, WAITS_FOR_SERVER };
+
 struct rpc_transport {
   char name[32];
   char address[RPC_ADDRESS_SIZE];
@@ -29,7 +32,7 @@ struct rpc_transport {
   enum rpc_state state;
   bool is_connected;
   /* These are 0 unless it is connected. */
-  bool is_waiting;    /* for an answer */
+  enum rpc_wait wait;
   uint64_t last_used; /* changes whenever a request ends */
 };
 
@@ -57,12 +60,9 @@ void rpc_clear(struct rpc *rpc);
  * is known to be in use. */
 int rpc_judge(struct rpc_switch *found);
 
-/* Whether the mount with this device has a request waiting for its server.
- * False too before Linux 6.5, and if debugfs cannot be read. */
-bool rpc_has_task_of(dev_t device);
-
-/* Asks debugfs, for kernels that have no transports in sysfs. False too if that
- * cannot be read. */
-bool rpc_has_waiting_task(const char *address, uint16_t port);
+/* These ask debugfs. The first is for the oldest request of a mount, from Linux
+ * 6.5. The second is for kernels that have no transports in sysfs. */
+enum rpc_wait rpc_wait_of_mount(dev_t device);
+enum rpc_wait rpc_wait_of_server(const char *address, uint16_t port);
 
 #endif

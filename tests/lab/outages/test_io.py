@@ -84,6 +84,27 @@ def test_io_stalls_when_the_targets_disk_hangs(lab, transport):
 
 @long
 @pytest.mark.every_kernel
+@pytest.mark.parametrize("version, timeout", [
+    ("4.2", 12), ("4.2", 2), ("4.0", 12)])
+def test_an_nfs_stall_outlasts_timeouts_and_a_restart(lab, version, timeout):
+    disk = Disk(lab)
+    mount = NfsServer(lab, disk).mount(version=version, timeout=timeout)
+    writer = mount.writer()
+    on_call = OnCall(lab, "StuckAfter 600")
+
+    with disk.hanging() as since:
+        told = on_call.await_only("FAILURE", "io_stalled", "/srv/pg")
+        on_call.daemon.read_until(lambda read: read.time > since + 35)
+        on_call.restart()
+        on_call.daemon.read_until(lambda read: read.time > since + 55)
+        assert len(on_call.told()) == told
+        assert writer.hangs_since(since + 1)
+    writer.await_success()
+    on_call.await_all_clear()
+
+
+@long
+@pytest.mark.every_kernel
 @pytest.mark.parametrize("transport", ["nvme", "iser", "nfs"])
 def test_the_command_alone_finds_that_io_stalls(lab, transport):
     disk = Disk(lab)

@@ -64,21 +64,24 @@ def test_exports_hang_in_turn_and_collectd_restarts(lab):
 
 @pytest.mark.long
 @pytest.mark.kernels("6.12", "newest")
-def test_an_export_hangs_for_many_timeouts_and_stays_one_page(lab):
+def test_an_export_hangs_past_its_timeout_and_holds_up_its_neighbour(lab):
+    """The client is then left with one slot, which the hung request has."""
     disk = Disk(lab, "pg")
     server = NfsServer(lab, Disk(lab))
     server.add_export("pg", disk)
-    writer = server.mount(folder="pg", timeout=5).writer()
-    neighbour = server.mount("/srv/busy", timeout=5).writer()
+    writer = server.mount(folder="pg", timeout=15).writer()
+    neighbour = server.mount("/srv/busy").writer()
     # The server is in this guest too, and cannot let go of its old IDs.
     pager = Pager(lab, "StuckAfter 600")
 
     with disk.hanging() as since:
         page = pager.page("io_stalled", "FAILURE", "I/O on /srv/pg has")
+        assert not neighbour.hangs_since(since + 8)
+        pager.page("io_stalled", "FAILURE", "I/O on /srv/busy, /srv/pg has")
+        moment = time.time() - 5
         pager.daemon.read_until(lambda read: read.time > since + 60)
         pager.stays_quiet()
-        neighbour.assert_never_failed()
-        assert_problem(page, mounts=["/srv/pg"])
-        assert writer.hangs_since(since + 1)
+        assert neighbour.hangs_since(moment) and writer.hangs_since(since + 1)
     writer.await_success()
+    neighbour.assert_never_failed()
     pager.okay(page)
