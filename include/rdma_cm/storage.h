@@ -148,10 +148,12 @@ struct target_port {
 /* Why an NVMe controller has just been removed, by the kernel's log. */
 struct removal {
   char session[16];
+  char target[256];
   enum removal_reason {
     REMOVAL_UNKNOWN,
     REMOVAL_GIVEN_UP,
-    REMOVAL_ASKED_FOR /* by someone on this host, or by its device's driver */
+    REMOVAL_ASKED_FOR, /* by someone on this host, or by its device's driver */
+    REMOVAL_COUNT
   } reason;
 };
 

@@ -14,6 +14,7 @@ void exchange_add(struct exchange *exchange, const struct port *port) {
   exchange->requests += sent[MESSAGE_REQ];
   exchange->refusals += received[MESSAGE_REJ];
   exchange->acceptances += received[MESSAGE_REP];
+  exchange->own_acceptances += sent[MESSAGE_REP];
   exchange->own_hang_ups += sent[MESSAGE_DREQ];
   exchange->peer_hang_ups += received[MESSAGE_DREQ];
   exchange->hang_ups_answered += received[MESSAGE_DREP];

@@ -187,12 +187,14 @@ static void count_sessions(struct tracker *tracker) {
   }
 }
 
-/* A hang-up that has crossed the link came before the link went down. */
+/* A hang-up that has crossed the link came before the link went down.
+ * Connections that were made since the last read need theirs too. */
 static bool were_all_hung_up(const struct link_record *record,
                              const struct exchange *exchange) {
   return record->connected_ids && !record->link.port->ids &&
          exchange->hang_ups_answered + exchange->peer_hang_ups >=
-             record->connected_ids;
+             record->connected_ids + exchange->acceptances +
+                 exchange->own_acceptances;
 }
 
 /* The IDs were read first. So if the port is active now, they are those that it

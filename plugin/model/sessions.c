@@ -170,7 +170,8 @@ static void take_removals(struct tracker *tracker) {
   FOR_EACH (removal, &tracker->reading->storage.removals)
     FOR_EACH_RECORD (struct session_record, record, &tracker->sessions)
       if (record->presence == PRESENCE_LISTED &&
-          strcmp(record->name, removal->session) == 0)
+          strcmp(record->name, removal->session) == 0 &&
+          strcmp(record->target, removal->target) == 0)
         record->removal = removal->reason;
 }
 

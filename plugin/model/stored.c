@@ -26,6 +26,9 @@ const struct schema link_schema = {
 static const char *const presence_names[PRESENCE_COUNT] = {"listed", "leaving",
                                                            "lost", "ended"};
 
+static const char *const removal_names[REMOVAL_COUNT] = {"", "given_up",
+                                                         "asked_for"};
+
 #undef RECORD
 #define RECORD struct session_record
 static const struct field session_fields[] = {
@@ -46,6 +49,7 @@ static const struct field session_fields[] = {
     FIELD("removed_by_kernel", FLAG, tracked.session.is_removed_by_kernel),
     FIELD("discovery", FLAG, tracked.session.is_discovery),
     WORD_FIELD("presence", presence, presence_names),
+    WORD_FIELD("removal", removal, removal_names),
     FIELD("came_at", NUMBER, came_at),
     FIELD("let_go", FLAG, tracked.is_let_go),
     FIELD("configured", FLAG, is_configured),

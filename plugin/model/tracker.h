@@ -45,6 +45,7 @@ struct exchange {
   uint64_t requests;
   uint64_t refusals;
   uint64_t acceptances;
+  uint64_t own_acceptances;
   uint64_t own_hang_ups;
   uint64_t peer_hang_ups;
   uint64_t hang_ups_answered;

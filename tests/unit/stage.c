@@ -245,6 +245,8 @@ void stage_drop(struct staged *staged) {
 void stage_removal(struct staged *staged, enum removal_reason reason) {
   stage_remove(staged);
   memcpy(stage.removal.session, staged->name, sizeof staged->name);
+  snprintf(stage.removal.target, sizeof stage.removal.target, "%s",
+           staged->session.target);
   stage.removal.reason = reason;
 }
 

@@ -159,18 +159,32 @@ TEST(storage_that_is_ended_just_before_its_port_or_device_is_quiet) {
 }
 
 TEST(a_port_is_quiet_only_if_all_its_connections_were_hung_up_in_time) {
-  for (uint64_t answered = 2; answered > 0; answered--) {
+  uint64_t *received =
+      stage.messages[device->index % 64][1].count[MESSAGES_RECEIVED];
+
+  for (uint64_t probes = 0; probes < 2; probes++) {
     set_port_down(device, 1, false);
-    model_add_id(device, CONNECTED(.module = "m", .qp_number = 8));
     model_add_id(device, CONNECTED(.module = "m", .qp_number = 9));
     read_for(10);
-    model_remove_ids(device, 0, 2);
-    stage.messages[device->index % 64][1]
-        .count[MESSAGES_RECEIVED][MESSAGE_DREP] = answered;
+    model_remove_ids(device, 0, 1);
+    received[MESSAGE_REP] = probes;
+    received[MESSAGE_DREP] = 1;
     set_port_down(device, 1, true);
     read_for(60);
-    assert_told(2 - answered, 0);
+    assert_told(probes, 0);
   }
+}
+
+TEST(the_removal_of_a_later_controller_with_its_name_retires_no_session) {
+  struct staged *disk = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+
+  read_for(10);
+  stage_set(disk, SESSION_DOWN);
+  read_for(60);
+  stage_removal(disk, REMOVAL_ASKED_FOR);
+  strcpy(stage.removal.target, "nqn.discovery");
+  read_for(60);
+  assert_told(1, 0);
 }
 
 TEST(a_page_names_nfs_mounts_and_the_mounts_of_disks_once_each) {
@@ -469,6 +483,7 @@ int main(void) {
       CASE(storage_that_is_ended_just_before_its_port_or_device_is_quiet),
       CASE(a_port_is_quiet_only_if_all_its_connections_were_hung_up_in_time),
       CASE(a_page_names_nfs_mounts_and_the_mounts_of_disks_once_each),
+      CASE(the_removal_of_a_later_controller_with_its_name_retires_no_session),
       CASE(a_reset_of_the_device_loses_its_controllers_however_quick_it_is),
       CASE(a_port_that_returns_too_late_tells_of_the_loss),
       CASE(a_session_that_flaps_is_one_page),

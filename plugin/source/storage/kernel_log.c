@@ -57,23 +57,31 @@ static void take_error(struct kernel_log *log, const char *text,
     device->unread_sectors[device->unread_count++] = strtoull(sector, NULL, 10);
 }
 
+static bool is_a_failure(const char *text) {
+  return text_begins(text, "starting error recovery") ||
+         text_begins(text, "rdma connection establishment failed") ||
+         text_begins(text, "failed to connect queue") ||
+         text_begins(text, "Failed reconnect attempt ");
+}
+
 /* NVMe does not say why it removes a controller. But after each failure it
- * either says when it will try again, or gives up at once. */
+ * either says when it will try again, or gives up at once. A failure can also
+ * follow a removal, and the name then goes to a new controller. */
 static void take_nvme(struct kernel_log *log, const char *name,
                       const char *text) {
   void *undecided = map_find(&log->undecided, name, strlen(name));
   struct removal removal = {.reason = undecided ? REMOVAL_GIVEN_UP
                                                 : REMOVAL_ASKED_FOR};
-  bool is_removed = text_begins(text, "Removing ctrl: ");
   char target[256];
   int end = 0;
 
-  if (text_begins(text, "starting error recovery") ||
-      text_begins(text, "Failed reconnect attempt "))
+  if (is_a_failure(text))
     map_get(&log->undecided, name, strlen(name), 0);
-  if (undecided && (is_removed || text_begins(text, "Reconnecting in ")))
+  if (undecided && (text_begins(text, "Reconnecting in ") ||
+                    text_begins(text, "new ctrl: ")))
     map_remove(&log->undecided, undecided);
-  if (is_removed && !log->has_gap) {
+  if (!log->has_gap &&
+      sscanf(text, "Removing ctrl: NQN \"%255[^\"]", removal.target) == 1) {
     snprintf(removal.session, sizeof removal.session, "%.15s", name);
     array_push(&log->removals, removal);
   }

@@ -67,6 +67,7 @@ def test_storage_is_unmounted_and_its_device_removed_at_once(lab, peer):
     assert listed("sessions") == []
 
 
+@pytest.mark.long
 @pytest.mark.every_kernel
 def test_an_unused_controller_is_disconnected_while_it_is_down(lab):
     path = Target(lab).connect()
