@@ -40,6 +40,7 @@ void paths_update(struct tracker *tracker) {
   FOR_EACH_RECORD (struct session_record, session, &tracker->sessions) {
     session->volumes = session->volumes_let_go = 0;
     session->is_wanted = session->is_configured;
+    session->has_an_unseen_user = false;
   }
   FOR_EACH_RECORD (struct volume_record, volume, &tracker->volumes)
     note_listed_paths(tracker, volume);
@@ -54,6 +55,7 @@ void paths_update(struct tracker *tracker) {
     session->volumes++;
     session->volumes_let_go += volume->tracked.is_let_go;
     session->is_wanted |= volume->tracked.is_in_use;
+    session->has_an_unseen_user |= volume->has_an_unseen_user;
   }
   /* It stays let go when the target then deletes its last volume. */
   FOR_EACH_RECORD (struct session_record, session, &tracker->sessions)

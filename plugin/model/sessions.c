@@ -179,7 +179,8 @@ static void take_removals(struct tracker *tracker) {
  * and does not retire it. */
 static bool was_disconnected(const struct session_record *record) {
   return record->removal == REMOVAL_ASKED_FOR &&
-         !(record->tracked.unusable_since && record->is_wanted);
+         !(record->tracked.unusable_since &&
+           (record->is_wanted || record->has_an_unseen_user));
 }
 
 /* A session can go in the middle of a read, after its device and its port's

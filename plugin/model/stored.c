@@ -107,6 +107,7 @@ static const struct field volume_fields[] = {
     WORD_FIELD("io", bad_io.state, io_names),
     FIELD("waiting_since", NUMBER, bad_io.waiting_since),
     FIELD("stopped_since", NUMBER, tracked.stopped_since),
+    FIELD("unseen_user", FLAG, has_an_unseen_user),
     FIELD("spare", FLAG, is_spare),
     FIELD("unproven", FLAG, is_unproven),
     {0},

@@ -110,6 +110,7 @@ struct session_record {
   size_t volumes;
   size_t volumes_let_go;
   bool is_wanted; /* it is configured, or one of its volumes is in use */
+  bool has_an_unseen_user; /* as one of its volumes has */
 
   struct {
     uint64_t identity;
@@ -149,7 +150,8 @@ struct volume_record {
   bool is_spare;
   struct bursts bursts;
   nanoseconds stopped_until;
-  nanoseconds busy_since; /* while it seems to be let go; or 0 */
+  nanoseconds busy_since; /* while nothing seems to use it; or 0 */
+  bool has_an_unseen_user;
 
   /* For this read. */
   const struct volume *source; /* NULL if it is not listed */

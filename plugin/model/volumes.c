@@ -229,12 +229,15 @@ static void notice_unseen_use(const struct tracker *tracker,
                               struct volume_record *record) {
   nanoseconds now = tracker->reading->time;
 
-  if (!record->tracked.is_let_go || !record->source ||
+  record->has_an_unseen_user &= !record->tracked.is_in_use;
+  if (record->tracked.is_in_use || !record->source ||
       record->source->io.state != IO_WORKING)
     record->busy_since = 0;
   else if (!record->busy_since)
     record->busy_since = now;
   else if (now - record->busy_since >= tracker->settings->problem_after)
+    record->has_an_unseen_user = true;
+  if (record->has_an_unseen_user)
     record->use = USE_NEVER_SEEN;
 }
 

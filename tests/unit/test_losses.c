@@ -123,6 +123,19 @@ TEST(to_disconnect_a_dead_path_retires_it_only_if_nothing_uses_it) {
   assert_contains(only_problem(rig.report)->message, "/srv/pg");
 }
 
+TEST(nor_does_it_retire_a_disk_whose_user_cannot_be_seen) {
+  struct staged *pool = add_disk("192.0.2.7", "nqn.a", "nvme0n1");
+
+  stage_io("nvme0n1", IO_WORKING);
+  read_for(60);
+  stage_io("nvme0n1", IO_IDLE);
+  stage_set(pool, SESSION_DOWN);
+  read_for(60);
+  stage_removal(pool, REMOVAL_ASKED_FOR);
+  read_for(600);
+  assert_told(1, 0);
+}
+
 /* The driver asks for that, and the device is seen to go a read later. */
 TEST(a_controller_that_goes_with_its_device_was_not_disconnected) {
   for (int was_down = 0; was_down < 2; was_down++) {
@@ -484,6 +497,7 @@ int main(void) {
       CASE(a_port_is_quiet_only_if_all_its_connections_were_hung_up_in_time),
       CASE(a_page_names_nfs_mounts_and_the_mounts_of_disks_once_each),
       CASE(the_removal_of_a_later_controller_with_its_name_retires_no_session),
+      CASE(nor_does_it_retire_a_disk_whose_user_cannot_be_seen),
       CASE(a_reset_of_the_device_loses_its_controllers_however_quick_it_is),
       CASE(a_port_that_returns_too_late_tells_of_the_loss),
       CASE(a_session_that_flaps_is_one_page),
