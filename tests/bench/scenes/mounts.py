@@ -2,9 +2,10 @@
 
 import ctypes
 import os
+import subprocess
 import time
 
-from measure import RELEASED, collectd, steady
+from measure import BUILD, RELEASED, collectd, steady
 from report import compare
 from stage import scaled, shell
 
@@ -53,6 +54,28 @@ def other_mounts():
     shell("stop_nvmeof; stop_nfs")
 
 
+def cost_with_nfs_in_use(case):
+    shell("start_nfs")
+    user = subprocess.Popen(
+        [f"{BUILD}/tests/lab/writer", "/run/nfs/mount/journal"],
+        stdout=subprocess.DEVNULL)
+    result = cost(case, 0.3)
+    user.kill()
+    user.wait()
+    shell("stop_nfs")
+    return result
+
+
+def busy_nfs():
+    """Its counters come in one list of all mounts, from the oldest."""
+    alone = cost_with_nfs_in_use("An NFS mount in use")
+    count = scaled(2000)
+    points = [mount("tmpfs", f"/run/older/{i}", "tmpfs") for i in range(count)]
+    behind = cost_with_nfs_in_use(f"The same, behind {count:,} older mounts")
+    print(f"    {behind / alone:.2f} times the cost without them")
+    unmount(points)
+
+
 def mount_namespaces(served, count):
     """They share one disk, to which nothing writes. The host connects last,
     since each new namespace would start a scan."""
@@ -76,4 +99,4 @@ def mounted_volumes():
           f" of {few}")
 
 
-SCENES = [other_mounts, mounted_volumes]
+SCENES = [other_mounts, busy_nfs, mounted_volumes]
