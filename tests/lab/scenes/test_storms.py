@@ -37,15 +37,16 @@ def test_an_unloaded_driver_stays_unloaded(bare_lab):
 
 
 def pause_between_reads(daemon):
-    def is_paused_without_a_socket():
+    def is_paused_without_netlink():
         daemon.signal(signal.SIGCONT)
         daemon.fresh_read()
         daemon.signal(signal.SIGSTOP)
         daemon.await_pause()
         descriptors = Path(f"/proc/{daemon.process.pid}/fd").iterdir()
-        return not any(str(fd.readlink()).startswith("socket:")
-                       for fd in descriptors)
-    wait_until(is_paused_without_a_socket, "a pause between reads")
+        netlink = Path("/proc/net/netlink").read_text().splitlines()
+        return {str(fd.readlink()) for fd in descriptors}.isdisjoint(
+            f"socket:[{line.split()[-1]}]" for line in netlink)
+    wait_until(is_paused_without_netlink, "a pause between reads")
 
 
 @pytest.mark.long
