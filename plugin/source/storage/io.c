@@ -7,21 +7,21 @@
  */
 enum { PAUSE_LOOK_SECONDS = 2 };
 
-/* The look at a device's file system, if that is XFS. */
-static struct look *look_of(struct io *io, const struct block *block) {
+/* NULL unless the device's file system is XFS. */
+static const struct mount_entry *xfs_on(const struct block *block) {
   const struct mount_entry *mount =
       block->mounts.count ? block->mounts.items[0] : NULL;
 
-  return mount && strcmp(mount->type, "xfs") == 0
-             ? looks_get(&io->looks, mount->point, mount->device)
-             : NULL;
+  return mount && strcmp(mount->type, "xfs") == 0 ? mount : NULL;
 }
 
 /* XFS logs each shutdown and each new mount. */
 static void doubt_xfs(struct io *io, const struct known_volume *known,
                       bool has_ceased) {
   FOR_EACH (block, &known->mounted) {
-    struct look *look = look_of(io, *block);
+    const struct mount_entry *mount = xfs_on(*block);
+    struct look *look =
+        mount ? looks_get(&io->looks, mount->point, mount->device) : NULL;
     if (!look)
       continue;
     const struct logged *logged = kernel_log_find(&io->log, (*block)->name);
@@ -29,15 +29,18 @@ static void doubt_xfs(struct io *io, const struct known_volume *known,
       look->is_wanted |= io->log.has_gap || (logged && logged->has_xfs_message);
     else
       look->is_wanted |= has_ceased || look->damage;
-    look->is_wanted |= !look->slot && !look->ended_at;
+    look->is_wanted |=
+        !look->slot && (!look->ended_at || look->unanswered_since);
     look->is_postponed = io->log.status != LOG_OPEN && look->ended_at &&
                          io->now - look->ended_at < PAUSE_LOOK_SECONDS * SECOND;
   }
 }
 
-static void take_damage(struct usage *usage, const struct look *look,
-                        nanoseconds now) {
-  enum damage damage = look ? look_damage(look, now) : DAMAGE_NONE;
+static void take_damage(const struct io *io, struct usage *usage,
+                        const char *point) {
+  const struct look *look =
+      map_find(&io->looks.by_point, point, strlen(point) + 1);
+  enum damage damage = look ? look_damage(look, io->now) : DAMAGE_NONE;
 
   if (usage->damage > DAMAGE_UNKNOWN || damage == DAMAGE_NONE)
     return;
@@ -58,10 +61,7 @@ static void take_nfs(struct io *io, struct volume *volume) {
   strings_clear(&volume->usage.mounts);
   FOR_EACH (point, &mount->points)
     strings_add(&volume->usage.mounts, *point);
-  take_damage(
-      &volume->usage,
-      map_find(&io->looks.by_point, volume->name, strlen(volume->name) + 1),
-      io->now);
+  take_damage(io, &volume->usage, volume->name);
 }
 
 static bool is_followed(const struct known_volume *known) {
@@ -95,7 +95,8 @@ void io_follow(struct io *io, struct map *volumes, struct storage *storage) {
       take_nfs(io, &known->volume);
     else if (is_followed(known))
       FOR_EACH (block, &known->mounted)
-        take_damage(&known->volume.usage, look_of(io, *block), io->now);
+        if (xfs_on(*block))
+          take_damage(io, &known->volume.usage, xfs_on(*block)->point);
   }
 
   io->nfs_mounts = NULL;

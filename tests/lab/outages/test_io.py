@@ -1,5 +1,6 @@
 """I/O that hangs or fails while every connection is up. A writer is judge."""
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.disks import Disk, Mount, Multipath, Writer, add_mirror
-from harness.lab import ADDRESS, AS_NOBODY, forget_state, run, shell
+from harness.lab import ADDRESS, AS_NOBODY, STATE, forget_state, run, shell
 from harness.nfs import EXPORT, NfsServer
 from harness.on_call import OnCall
 from harness.pager import Pager
@@ -15,6 +16,7 @@ from harness.peer import FAR_ADDRESS
 from harness.scsi import IserPath, SrpPath
 from harness.storage import OTHER_NQN, Target, assert_problem, problems
 from harness.wait import wait_until
+from harness.watchers import between_two_reads
 
 SECOND_ADDRESS = "192.0.2.2"
 TIMEOUT = 8
@@ -203,6 +205,31 @@ def test_xfs_is_broken_by_a_burst_of_errors(lab, wrapper):
     mount.unmount()
     mount.mount(device)
     mount.writer()
+    pager.okay(page)
+
+
+@long
+def test_xfs_is_mounted_anew_just_as_a_read_finds_it_gone(lab):
+    """That read takes the new mount's lines from the kernel's log."""
+    disk = Disk(lab)
+    device = connect(lab, "nvme", disk).device
+    mount = Mount(lab, device, "xfs")
+    writer = mount.writer()
+    pager = Pager(lab, interval=2)
+    disk.fail()
+    mount.commit()
+    disk.mend()
+    writer.await_failure()
+    page = pager.page("volume_broken", "FAILURE", "/srv/pg")
+
+    with between_two_reads(pager):
+        mount.unmount()
+        shell(f"mkdir -p /srv/new && mount {device} /srv/new")
+    wait_until(lambda: "gave_up" not in (STATE / "state.yaml").read_text(),
+               "one read")
+    pager.daemon.signal(signal.SIGSTOP)
+    shell("mount --bind /srv/new /srv/pg && umount /srv/new")
+    pager.daemon.signal(signal.SIGCONT)
     pager.okay(page)
 
 
