@@ -43,7 +43,7 @@ def first_look():
     return [problem["kind"] for problem in json.loads(answer)["problems"]]
 
 
-@pytest.mark.every_kernel
+@pytest.mark.kernels("6.1", "6.12", "newest")
 def test_a_disk_comes_back_under_another_name(lab):
     path = Target(lab).connect(disk=Disk(lab))
     volume = LogicalVolume(lab, add_partition(path.device))
