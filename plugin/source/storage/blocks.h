@@ -84,6 +84,11 @@ struct block *blocks_refer(struct blocks *blocks, const char *name);
 struct block *blocks_refer_by_path(struct blocks *blocks, const char *path,
                                    bool may_have_gone);
 
+/* Its oldest, or NULL. */
+static inline const struct mount_entry *block_mount(const struct block *block) {
+  return block->mounts.count ? block->mounts.items[0] : NULL;
+}
+
 /* The dm-multipath map that holds it, or NULL. */
 struct block *block_multipath(const struct block *disk);
 

@@ -38,6 +38,7 @@ static time_t journal_start(const char *name) {
 /* With errors=continue, ext4 gives up only over its journal. Linux 6.12 shows
  * that in no option, but records no error after it. */
 static enum damage judge_ext4_error(const struct block *block) {
+  const struct mount_entry *mount = block_mount(block);
   const char *name = block->name;
   char options[2048];
   char function[64];
@@ -53,9 +54,8 @@ static enum damage judge_ext4_error(const struct block *block) {
     return DAMAGE_NONE;
   /* With no writable mount in sight, read-only may be what was asked for. */
   bool is_read_only = strncmp(options, "ro\n", 3) == 0;
-  return (is_read_only
-              ? block->mounts.count && block->mounts.items[0]->is_meant_writable
-              : strstr(options, "errors=remount-ro") != NULL) ||
+  return (is_read_only ? mount && mount->is_meant_writable
+                       : strstr(options, "errors=remount-ro") != NULL) ||
                  strstr(options, "emergency_ro") ||
                  strstr(options, "shutdown") ||
                  strcmp(function, "ext4_journal_check_start") == 0
@@ -85,8 +85,7 @@ static enum damage judge_ext4(const struct block *block) {
  * container's may be only a copy. */
 static enum damage judge(const struct blocks *blocks, const struct block *block,
                          struct mount_table *table) {
-  const struct mount_entry *mount =
-      block->mounts.count ? block->mounts.items[0] : NULL;
+  const struct mount_entry *mount = block_mount(block);
 
   if (mount && !mount->pid && !mount->is_meant_writable)
     return DAMAGE_NONE;

@@ -9,8 +9,7 @@ enum { PAUSE_LOOK_SECONDS = 2 };
 
 /* NULL unless the device's file system is XFS. */
 static const struct mount_entry *xfs_on(const struct block *block) {
-  const struct mount_entry *mount =
-      block->mounts.count ? block->mounts.items[0] : NULL;
+  const struct mount_entry *mount = block_mount(block);
 
   return mount && strcmp(mount->type, "xfs") == 0 ? mount : NULL;
 }
